@@ -1,0 +1,117 @@
+"""What a device must offer beyond the Array API."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpugraph.backend.kernel import Kernel
+from gpugraph.backend.settings import format_bytes, settings
+
+Array: TypeAlias = Any
+Shape: TypeAlias = int | tuple[int, ...]
+
+# Asking a device for its free memory costs more than a job this small.
+_ALWAYS_FITS = 1 << 26
+
+
+class Backend(ABC):
+    name: str  # what the caller passes as `device=`
+    xp: Any  # the Array API namespace
+    device: Any  # the namespace's own device object
+    lanes: int  # lanes in a team
+    strip: int  # floats in a strip
+
+    @abstractmethod
+    def owns(self, array: object) -> bool:
+        """Whether `array` is this backend's array type and lives on its device."""
+
+    @abstractmethod
+    def from_numpy(self, array: np.ndarray) -> Array: ...
+
+    @abstractmethod
+    def to_numpy(self, array: Array) -> np.ndarray: ...
+
+    @abstractmethod
+    def contiguous(self, array: Array) -> Array:
+        """`array` in row-major order, as kernels need it; copied only if it is not."""
+
+    @abstractmethod
+    def launch(
+        self,
+        kernel: Kernel,
+        items: int,
+        *args: Any,
+        cost: int = 1,
+        max_teams: int | None = None,
+        **constants: int,
+    ) -> None:
+        """Run `kernel` over `items` items of about `cost` memory accesses each."""
+
+    @abstractmethod
+    def sort(self, keys: Array) -> Array:
+        """Sort a vector, which may be overwritten."""
+
+    @abstractmethod
+    def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
+        """A square CSR array of the device's sparse library, which takes over the arrays."""
+
+    @abstractmethod
+    def owns_sparse(self, matrix: object) -> bool: ...
+
+    @abstractmethod
+    def free_memory(self) -> int: ...
+
+    @abstractmethod
+    def synchronize(self) -> None: ...
+
+    @abstractmethod
+    def active(self) -> AbstractContextManager[object]:
+        """The context in which algorithms run on this backend."""
+
+    def sparse_entries(self, matrix: Any) -> tuple[Array, Array, Array]:
+        """Rows, columns and values of a sparse matrix, with repeated entries added up."""
+        entries = matrix.tocsr(copy=True)
+        entries.sum_duplicates()
+        entries = entries.tocoo(copy=False)
+        return entries.row, entries.col, entries.data
+
+    def empty(self, shape: Shape, dtype: Any) -> Array:
+        return self.xp.empty(shape, dtype=dtype, device=self.device)
+
+    def zeros(self, shape: Shape, dtype: Any) -> Array:
+        return self.xp.zeros(shape, dtype=dtype, device=self.device)
+
+    def full(self, shape: Shape, value: float, dtype: Any) -> Array:
+        return self.xp.full(shape, value, dtype=dtype, device=self.device)
+
+    def arange(self, stop: int, dtype: Any) -> Array:
+        return self.xp.arange(stop, dtype=dtype, device=self.device)
+
+    def aligned_zeros(self, rows: int, columns: int) -> Array:
+        """A float32 table that starts on a cache line."""
+        return self.zeros((rows, columns), self.xp.float32)
+
+    def read(self, *scalars: Array) -> list[Any]:
+        """Bring several scalars of one dtype to the host with a single wait."""
+        return self.to_numpy(self.xp.stack(scalars)).tolist()
+
+    def memory_budget(self) -> int:
+        return self.free_memory() if settings.memory is None else settings.memory
+
+    def require_memory(self, count: float, job: str, way_out: str) -> None:
+        if settings.memory is None and count < _ALWAYS_FITS:
+            return
+        budget = self.memory_budget()
+        if count > budget:
+            raise MemoryError(
+                f"{job} needs {format_bytes(count)} on {self.name}, past the memory budget of "
+                f"{format_bytes(budget)}; {way_out}, or raise the budget with "
+                "gg.config(memory=...) (--memory)"
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from gpugraph.backend.devices import backend_named
+
+        return backend_named, (self.name,)

@@ -1,0 +1,190 @@
+"""Compiles kernels with Numba, and defines the intrinsics for a team of one lane."""
+
+import hashlib
+import math
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from gpugraph.backend.kernel import Kernel, bind
+
+# fastmath=True would also assume that no value is infinite.
+_FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
+# Without _nrt=False every view of an array touches a reference count that threads share.
+_OPTIONS: dict[str, Any] = {"fastmath": set(_FAST_MATH), "error_model": "numpy", "_nrt": False}
+
+_STRIP_WIDTH = 16
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_VECTOR = ir.VectorType(_FLOAT, _STRIP_WIDTH)
+
+
+@cache
+def compile_for_cpu(kernel: Kernel, **constants: int) -> Any:
+    """The Numba function for `kernel`, which compiles or loads each signature on first use."""
+    parts: list[FunctionType] = []
+
+    def compile_helper(function: FunctionType) -> Any:
+        parts.append(function)
+        return _inline(function)
+
+    entry = bind(kernel.function, constants, _INTRINSICS, compile_helper)
+    parts.append(entry)
+    # Numba's disk cache would miss a new constant, or a change in another file.
+    files = sorted({__file__, *(part.__code__.co_filename for part in parts)})
+    identity = repr((sorted(constants.items()), [Path(file).read_bytes() for file in files]))
+    for part in parts:
+        part.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return numba.njit(nogil=True, cache=True, **_OPTIONS)(entry)
+
+
+def _inline(function: Any) -> Any:
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
+
+
+class _StripType(types.Type):
+    pass
+
+
+_STRIP = _StripType("strip")
+
+
+@register_model(_StripType)
+class _StripModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, strip_type: Any) -> None:
+        super().__init__(manager, strip_type, _VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `vector[index]`, or of a strip for the arguments `table, row, strip`."""
+    kind = signature.args[0]
+    indices = [
+        context.cast(builder, args[axis], signature.args[axis], types.intp)
+        for axis in range(1, kind.ndim + 1)
+    ]
+    if kind.ndim == 2:
+        indices[1] = builder.mul(indices[1], indices[1].type(_STRIP_WIDTH))
+    array = context.make_array(kind)(context, builder, args[0])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, indices)
+    return builder.bitcast(pointer, _VECTOR.as_pointer()) if kind.ndim == 2 else pointer
+
+
+def _call_llvm(builder: Any, name: str, result: Any, args: list[Any], **options: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **options)
+
+
+@intrinsic(prefer_literal=True)
+def _stack_array(typing: Any, example: Any, size: Any) -> Any:
+    item = types.unliteral(example)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_data_type(item)
+        memory = cgutils.alloca_once(builder, ir.ArrayType(kind, size.literal_value))
+        return builder.bitcast(memory, kind.as_pointer())
+
+    return types.CPointer(item)(example, size), emit
+
+
+@intrinsic
+def _like(typing: Any, array: Any, value: Any) -> Any:
+    return array.dtype(array, array.dtype), lambda context, builder, signature, args: args[1]
+
+
+def _atomic(operation: str) -> Any:
+    @intrinsic
+    def update(typing: Any, vector: Any, index: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = _address(context, builder, signature, args)
+            return builder.atomic_rmw(operation, address, args[2], "monotonic")
+
+        return (vector.dtype(vector, index, vector.dtype), emit) if vector.mutable else None
+
+    return update
+
+
+@intrinsic
+def _zero_strip(typing: Any) -> Any:
+    return _STRIP(), lambda *_: _VECTOR(None)
+
+
+@intrinsic
+def _load_strip(typing: Any, table: Any, row: Any, strip: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return _STRIP(table, row, strip), emit
+
+
+@intrinsic
+def _prefetch_strip(typing: Any, table: Any, row: Any, strip: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        for_writing, keep_close, is_data = _INT(1), _INT(3), _INT(1)
+        hints = [for_writing, keep_close, is_data]
+        _call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
+
+    return types.void(table, row, strip), emit
+
+
+@intrinsic
+def _add_strip(typing: Any, table: Any, row: Any, strip: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        builder.store(builder.fadd(builder.load(address, align=4), args[3]), address, align=4)
+
+    writable = table.mutable and table.dtype == types.float32
+    return (types.void(table, row, strip, value), emit) if writable else None
+
+
+@intrinsic
+def _multiply_add(typing: Any, factor: Any, strip: Any, addend: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        spread = args[0]
+        if factor != _STRIP:
+            first = builder.insert_element(_VECTOR(None), args[0], _INT(0))
+            spread = builder.shuffle_vector(first, first, ir.VectorType(_INT, _STRIP_WIDTH)(None))
+        return _call_llvm(builder, "llvm.fmuladd.v16f32", _VECTOR, [spread, args[1], args[2]])
+
+    return _STRIP(factor if factor == _STRIP else types.float32, strip, addend), emit
+
+
+@intrinsic
+def _strip_sum(typing: Any, strip: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = "llvm.vector.reduce.fadd.v16f32"
+        return _call_llvm(builder, name, _FLOAT, [_FLOAT(-0.0), args[0]], fastmath=_FAST_MATH)
+
+    return types.float32(strip), emit
+
+
+_INTRINSICS = {
+    "team": _inline(lambda: 0),
+    "teams": _inline(lambda: 1),
+    "lane": _inline(lambda: 0),
+    "worker": _inline(lambda: 0),
+    "workers": _inline(lambda: 1),
+    "team_sum": _inline(lambda value: value),
+    "team_first": _inline(lambda condition: 0 if condition else -1),
+    "team_broadcast": _inline(lambda value, source: value),
+    "team_barrier": _inline(lambda: None),
+    "team_array": _stack_array,
+    "lane_array": _stack_array,
+    "like": _like,
+    "atomic_add": _atomic("add"),
+    "atomic_swap": _atomic("xchg"),
+    "read_once": _inline(lambda vector, index: vector[index]),
+    "log": math.log,
+    "zero_strip": _zero_strip,
+    "load_strip": _load_strip,
+    "prefetch_strip": _prefetch_strip,
+    "add_strip": _add_strip,
+    "multiply_add": _multiply_add,
+    "strip_sum": _strip_sum,
+}

@@ -1,0 +1,215 @@
+"""Compiles kernels with cupyx.jit, and defines the intrinsics for a warp.
+
+Every use of CuPy's private modules is in this file.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import cupy
+import numpy as np
+from cupy._core.core import compile_with_cache
+from cupyx.jit import _compile, _cuda_typerules, _cuda_types
+from cupyx.jit._interface import _JitRawKernel
+from cupyx.jit._internal_types import BuiltinFunc, Data
+
+from gpugraph.backend.kernel import Kernel, bind
+
+LANES = 32
+STRIP = 4 * LANES
+TEAMS_PER_BLOCK = 4
+_MOST_TEAMS = 1 << 22  # past this, teams loop over their items
+
+_DEFINITIONS = r"""
+#ifndef GG_CHECK_INDEX
+#define GG_CHECK_INDEX(index, size)
+#endif
+#define GG_INLINE __device__ __forceinline__
+#define GG_LANE (threadIdx.x & 31)
+#define GG_ALL_LANES 0xffffffffu
+template <class T, int N> struct GgScratch {
+  T* data;
+  GG_INLINE T& operator[](long long i) const { GG_CHECK_INDEX(i, N); return data[i]; }
+};
+template <class T> GG_INLINE T gg_team_sum(T value) {
+  for (int step = 16; step > 0; step >>= 1) value += __shfl_xor_sync(GG_ALL_LANES, value, step);
+  return value;
+}
+template <class Table> GG_INLINE float4 gg_load_strip(Table& table, long long row, int strip) {
+  int column = 128 * strip + 4 * GG_LANE;
+  if (column >= table.shape()[1]) return make_float4(0, 0, 0, 0);
+  return *(const float4*)&table[row * table.shape()[1] + column];
+}
+GG_INLINE void gg_add_four(float* to, float4 v) {
+#if __CUDA_ARCH__ >= 900 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+               :: "l"(__cvta_generic_to_global(to)), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w)
+               : "memory");
+#else
+  atomicAdd(to, v.x); atomicAdd(to + 1, v.y); atomicAdd(to + 2, v.z); atomicAdd(to + 3, v.w);
+#endif
+}
+GG_INLINE void gg_add_four(int* to, float4 v) {
+  atomicAdd(to, __float2int_rn(v.x)); atomicAdd(to + 1, __float2int_rn(v.y));
+  atomicAdd(to + 2, __float2int_rn(v.z)); atomicAdd(to + 3, __float2int_rn(v.w));
+}
+template <class Table> GG_INLINE void gg_add_strip(Table& table, long long row, int strip, float4 v) {
+  int column = 128 * strip + 4 * GG_LANE;
+  if (column < table.shape()[1]) gg_add_four(&table[row * table.shape()[1] + column], v);
+}
+GG_INLINE float4 gg_multiply_add(float4 a, float4 b, float4 c) {
+  return make_float4(a.x * b.x + c.x, a.y * b.y + c.y, a.z * b.z + c.z, a.w * b.w + c.w);
+}
+GG_INLINE float4 gg_multiply_add(float a, float4 b, float4 c) {
+  return gg_multiply_add(make_float4(a, a, a, a), b, c);
+}
+GG_INLINE float gg_strip_sum(float4 v) { return gg_team_sum((v.x + v.y) + (v.z + v.w)); }
+"""
+
+
+class _StripType(_cuda_types.TypeBase):
+    def __str__(self) -> str:
+        return "float4"
+
+
+class _ScratchType(_cuda_types.ArrayBase):
+    def __init__(self, item: Any, size: int) -> None:
+        super().__init__(item, 1)
+        self.size = size
+
+    def __str__(self) -> str:
+        return f"GgScratch<{self.child_type}, {self.size}>"
+
+
+class _StorageType(_cuda_types.TypeBase):
+    def __init__(self, declaration: str) -> None:
+        self.declaration = declaration
+
+    def declvar(self, x: str, init: Any) -> str:
+        return self.declaration
+
+
+class _Expression(BuiltinFunc):
+    """An intrinsic that is one C++ expression over its arguments {0}, {1}, ..."""
+
+    def __init__(self, code: str, result: Any) -> None:
+        self.code, self.result = code, result
+
+    def call(self, env: Any, *args: Any) -> Any:
+        values = [Data.init(arg, env) for arg in args]
+        result = self.result(values[0].ctype) if callable(self.result) else self.result
+        return Data(self.code.format(*(value.code for value in values), result=result), result)
+
+
+class _Scratch(BuiltinFunc):
+    def __init__(self, shared: bool) -> None:
+        self.shared = shared
+
+    def call(self, env: Any, example: Any, size: Any) -> Any:
+        kind = _ScratchType(Data.init(example, env).ctype, size.obj)
+        name = env.get_fresh_variable_name("_scratch")
+        if self.shared:
+            declaration = f"__shared__ {kind.child_type} {name}[{TEAMS_PER_BLOCK}][{kind.size}]"
+            memory = f"{name}[threadIdx.x >> 5]"
+        else:
+            declaration, memory = f"{kind.child_type} {name}[{kind.size}]", name
+        env.decls[name] = env.locals[name] = Data(name, _StorageType(declaration))
+        return Data(f"{kind}{{{memory}}}", kind)
+
+
+def _same(argument: Any) -> Any:
+    return argument
+
+
+def _item(array: Any) -> Any:
+    return array.child_type
+
+
+_INDEX, _STRIP, _VOID = _cuda_types.Scalar(np.int64), _StripType(), _cuda_types.void
+_WORKER = "((long long)blockIdx.x * blockDim.x + threadIdx.x)"
+_WORKERS = "((long long)gridDim.x * blockDim.x)"
+_INTRINSICS = {
+    "team": _Expression(f"({_WORKER} >> 5)", _INDEX),
+    "teams": _Expression(f"({_WORKERS} >> 5)", _INDEX),
+    "lane": _Expression("((long long)GG_LANE)", _INDEX),
+    "worker": _Expression(_WORKER, _INDEX),
+    "workers": _Expression(_WORKERS, _INDEX),
+    "team_sum": _Expression("gg_team_sum({0})", _same),
+    "team_first": _Expression("(__ffs(__ballot_sync(GG_ALL_LANES, {0})) - 1ll)", _INDEX),
+    "team_broadcast": _Expression("__shfl_sync(GG_ALL_LANES, {0}, {1})", _same),
+    "team_barrier": _Expression("__syncwarp()", _VOID),
+    "team_array": _Scratch(shared=True),
+    "lane_array": _Scratch(shared=False),
+    "like": _Expression("(({result})({1}))", _item),
+    "atomic_add": _Expression("atomicAdd(&{0}[{1}], ({result})({2}))", _item),
+    "atomic_swap": _Expression("atomicExch(&{0}[{1}], ({result})({2}))", _item),
+    "read_once": _Expression("__ldcs(&{0}[{1}])", _item),
+    "log": _Expression("log({0})", _same),
+    "zero_strip": _Expression("make_float4(0, 0, 0, 0)", _STRIP),
+    "load_strip": _Expression("gg_load_strip({0}, {1}, {2})", _STRIP),
+    "prefetch_strip": _Expression("(void)0", _VOID),  # other warps hide the wait
+    "add_strip": _Expression("gg_add_strip({0}, {1}, {2}, {3})", _VOID),
+    "multiply_add": _Expression("gg_multiply_add({0}, {1}, {2})", _STRIP),
+    "strip_sum": _Expression("gg_strip_sum({0})", _cuda_types.Scalar(np.float32)),
+}
+
+Signature = tuple[tuple[np.dtype, int], ...]  # each argument's dtype and rank; 0 for a scalar
+
+
+def kernel_arguments(items: int, args: Sequence[Any]) -> tuple[tuple[Any, ...], Signature]:
+    """The arguments of a launch, with Python numbers given their C types."""
+    typed = tuple(arg if hasattr(arg, "dtype") else np.array(arg)[()] for arg in (0, items, *args))
+    if not all(arg.flags.c_contiguous for arg in typed):
+        raise ValueError("kernels take contiguous arrays only")
+    return typed, tuple((arg.dtype, arg.ndim) for arg in typed)
+
+
+def launch_shape(kernel: Kernel, items: int, max_teams: int | None) -> tuple[int, int]:
+    """Blocks, and threads per block."""
+    wanted = items if kernel.per == "team" else -(-items // LANES)
+    allowed = max_teams or _MOST_TEAMS
+    per_block = min(TEAMS_PER_BLOCK, allowed)
+    return min(-(-wanted // per_block), allowed // per_block), per_block * LANES
+
+
+@cache
+def transpile(kernel: Kernel, signature: Signature, **constants: int) -> Any:
+    """The CUDA source of `kernel`, with its name and compiler options."""
+    function = bind(
+        kernel.function,
+        {"LANES": LANES, "STRIP": STRIP, **constants},
+        _INTRINSICS,
+        lambda helper: _JitRawKernel(helper, "numpy", device=True),
+    )
+    # 64-bit indexing throughout, so that one compiled kernel serves arrays of any size.
+    types = [
+        _cuda_types.CArray(dtype, rank, True, False) if rank else _cuda_typerules.to_ctype(dtype)
+        for dtype, rank in signature
+    ]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Decorator .* may not supported in JIT")
+        source = _compile.transpile(function, ['extern "C"', "__global__"], "numpy", types, _VOID)
+    return source._replace(code=_DEFINITIONS + source.code)
+
+
+@cache
+def _load(gpu: int, kernel: Kernel, signature: Signature, **constants: int) -> Any:
+    source = transpile(kernel, signature, **constants)
+    return compile_with_cache(source.code, source.options).get_function(source.func_name)
+
+
+def launch_on_gpu(
+    kernel: Kernel,
+    items: int,
+    args: Sequence[Any],
+    max_teams: int | None,
+    constants: Mapping[str, int],
+) -> None:
+    """Queue `kernel` on the current stream of the current GPU."""
+    typed, signature = kernel_arguments(items, args)
+    blocks, threads = launch_shape(kernel, items, max_teams)
+    _load(cupy.cuda.runtime.getDevice(), kernel, signature, **constants)(
+        (blocks,), (threads,), typed
+    )

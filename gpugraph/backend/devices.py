@@ -1,0 +1,138 @@
+"""Choosing a backend by name or by where the input lives, and moving arrays between them."""
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend.base import Array, Backend
+from gpugraph.backend.host import HostBackend
+
+_DLPACK_GPU_TYPES = (2, 13)  # kDLCUDA and kDLCUDAManaged
+
+HOST = HostBackend()
+backends: dict[str, Backend] = {HOST.name: HOST}
+
+
+def backend_named(device: object = None) -> Backend:
+    """The backend called `device`; for None, the one that GPUGRAPH_DEVICE names, or the CPU."""
+    name = (os.environ.get("GPUGRAPH_DEVICE") or "cpu") if device is None else str(device)
+    if name in backends:
+        return backends[name]
+    match = re.fullmatch(r"cuda(?::(\d+))?", name)
+    if match is None:
+        origin = "GPUGRAPH_DEVICE" if device is None else "device"
+        raise ValueError(f"{origin}={name!r} is not a device; use 'cpu', 'cuda' or 'cuda:N'")
+    return _gpu(int(match[1]) if match[1] else None)
+
+
+def gpus() -> list[Any]:
+    """A backend for each GPU, or a RuntimeError that says why there is none."""
+    try:
+        from gpugraph.backend import cuda
+    except ImportError as error:
+        raise RuntimeError(
+            f"device 'cuda' needs CuPy, which did not import ({error}); install gpugraph with its "
+            "cuda13 or cuda12 extra, or use device 'cpu'"
+        ) from error
+    try:
+        found = [cuda.CudaBackend(number) for number in range(cuda.gpu_count())]
+    except RuntimeError as error:
+        raise RuntimeError(
+            f"device 'cuda' needs an NVIDIA GPU and its driver, and CUDA found none ({error}); "
+            "check nvidia-smi, or use device 'cpu'"
+        ) from error
+    return [backends.setdefault(gpu.name, gpu) for gpu in found]
+
+
+def _gpu(number: int | None) -> Any:
+    found = gpus()
+    if number is None:
+        from gpugraph.backend.cuda import current_gpu
+
+        number = current_gpu()
+    if number >= len(found):
+        names = ", ".join(gpu.name for gpu in found)
+        raise ValueError(f"device 'cuda:{number}' does not exist; this machine has {names}")
+    return found[number]
+
+
+def backend_of(values: Any) -> Backend:
+    """Where an array lives. Lists and other Python objects live on the host."""
+    for backend in backends.values():
+        if backend.owns(values):
+            return backend
+    # Arrow arrays are host memory, and their DLPack methods raise for text and nulls.
+    if hasattr(values, "__dlpack_device__") and not hasattr(values, "null_count"):
+        kind, number = values.__dlpack_device__()
+        if kind in _DLPACK_GPU_TYPES:
+            return _gpu(number)
+    return HOST
+
+
+def backend_of_sparse(matrix: Any) -> Backend:
+    backend_of(getattr(matrix, "data", None))  # finds the GPUs, if this is their first use
+    for backend in backends.values():
+        if backend.owns_sparse(matrix):
+            return backend
+    raise TypeError(
+        f"matrix must be a SciPy or cupyx sparse matrix, not {type(matrix).__name__}; "
+        "wrap a dense one in scipy.sparse.csr_array"
+    )
+
+
+def backend_for(device: object, *inputs: object) -> Backend:
+    """The backend for a call: `device` if given, otherwise that of the input arrays."""
+    if device is not None:
+        return backend_named(device)
+    away = {backend_of(values) for values in inputs} - {HOST}
+    if len(away) > 1:
+        names = " and ".join(sorted(backend.name for backend in away))
+        raise ValueError(f"the input arrays are on {names}; choose one with device=")
+    return away.pop() if away else HOST
+
+
+def as_array(values: Any) -> tuple[Backend, Array]:
+    """`values` as an array of the backend where it lives, sharing its memory if it can."""
+    backend: Any = backend_of(values)
+    if backend.owns(values):
+        return backend, values
+    if backend is not HOST:
+        return backend, backend.from_dlpack(values)
+    if np.ma.is_masked(values):
+        raise ValueError("the array has masked entries; fill or remove them first")
+    if hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
+        return HOST, np.from_dlpack(values)
+    return HOST, np.asarray(values)
+
+
+def move(values: Any, backend: Backend) -> Array:
+    """`values` as an array on `backend`, without a copy if it is there already."""
+    origin, array = as_array(values)
+    return array if origin is backend else backend.from_numpy(origin.to_numpy(array))
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    """Return `array` as a NumPy array, copying it to the host only if it is on a GPU.
+
+    Examples
+    --------
+    >>> gg.to_numpy(gg.degree(gg.grid_graph(1, 3)))
+    array([1, 2, 1])
+    """
+    return move(array, HOST)
+
+
+def synchronize(device: str | None = None) -> None:
+    """Wait for the work queued on the current stream of `device`, or of every device in use.
+
+    GPU calls may return before their work is done, so call this before reading a clock.
+
+    Examples
+    --------
+    >>> rank = gg.pagerank(gg.grid_graph(3, 3))
+    >>> gg.synchronize()
+    """
+    for backend in backends.values() if device is None else [backend_named(device)]:
+        backend.synchronize()

@@ -1,0 +1,113 @@
+"""The CPU: NumPy arrays, SciPy sparse matrices and Numba kernels on our thread pool."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend.base import Array, Backend
+from gpugraph.backend.kernel import Kernel
+from gpugraph.backend.settings import settings
+from gpugraph.backend.threads import parallel_map
+
+# Work per task, in memory accesses: enough to pay for waking a thread, and little enough for
+# Ctrl-C to be seen at once.
+_SMALLEST_TASK = 1 << 17
+_LARGEST_TASK = 1 << 24
+_TASKS_PER_THREAD = 8
+_SMALLEST_SPLIT_SORT = 1 << 18
+_CACHE_LINE = 64
+
+
+class HostBackend(Backend):
+    name = "cpu"
+    xp = np
+    device = "cpu"
+    lanes = 1
+    strip = 16
+
+    def owns(self, array: object) -> bool:
+        return type(array) is np.ndarray
+
+    def from_numpy(self, array: np.ndarray) -> Array:
+        return array
+
+    def to_numpy(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def contiguous(self, array: Array) -> Array:
+        return np.ascontiguousarray(array)
+
+    def launch(
+        self,
+        kernel: Kernel,
+        items: int,
+        *args: Any,
+        cost: int = 1,
+        max_teams: int | None = None,
+        **constants: int,
+    ) -> None:
+        from gpugraph.backend.cpu_compiler import compile_for_cpu
+
+        if items == 0:
+            return
+        run = compile_for_cpu(kernel, LANES=self.lanes, STRIP=self.strip, **constants)
+        share = items * cost // (settings.threads * _TASKS_PER_THREAD)
+        size = max(1, min(max(share, _SMALLEST_TASK), _LARGEST_TASK) // max(cost, 1))
+        starts = range(0, items, size)
+        parallel_map(
+            lambda start: run(start, min(start + size, items), *args),
+            starts,
+            min(len(starts), max_teams or len(starts)),
+        )
+
+    def sort(self, keys: Array) -> Array:
+        # NumPy's vectorised sort uses one thread, so split at medians first. Splitting large
+        # parts further also keeps each call short enough for Ctrl-C.
+        largest = min(max(-(-keys.size // settings.threads), _SMALLEST_SPLIT_SORT), _LARGEST_TASK)
+        parts = [keys]
+        while parts[-1].size > largest:
+            parts = [half for halves in parallel_map(_split_at_median, parts) for half in halves]
+        parallel_map(np.ndarray.sort, parts, len(parts))
+        return keys
+
+    def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((values, indices, offsets), shape=(offsets.size - 1,) * 2)
+
+    def owns_sparse(self, matrix: object) -> bool:
+        from scipy.sparse import issparse
+
+        return issparse(matrix)
+
+    def aligned_zeros(self, rows: int, columns: int) -> Array:
+        memory = np.zeros(rows * columns + _CACHE_LINE, np.float32)
+        first = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+        return memory[first : first + rows * columns].reshape(rows, columns)
+
+    def free_memory(self) -> int:
+        import psutil
+
+        return psutil.virtual_memory().available
+
+    def synchronize(self) -> None:
+        """CPU work is done when its call returns."""
+
+    def active(self) -> AbstractContextManager[object]:
+        # BLAS threads spin after each call, on the cores that the next kernel needs.
+        return _native_pools().limit(limits=1, user_api="blas")
+
+
+def _split_at_median(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    middle = keys.size // 2
+    keys.partition(middle)
+    return keys[:middle], keys[middle:]
+
+
+@cache
+def _native_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

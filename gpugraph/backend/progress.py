@@ -1,0 +1,18 @@
+"""Progress bars on standard error."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(
+    shown: bool, total: int | None, label: str, unit: str
+) -> Iterator[Callable[[int], object]]:
+    """Yields the function that advances the bar."""
+    if not shown:
+        yield lambda count: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, desc=label, unit=unit, unit_scale=True, leave=False) as bar:
+        yield bar.update

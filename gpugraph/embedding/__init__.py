@@ -1,0 +1,6 @@
+"""Node embeddings."""
+
+from gpugraph.embedding.node2vec import deepwalk, node2vec
+from gpugraph.embedding.walks import Walks, random_walks
+
+__all__ = ["Walks", "deepwalk", "node2vec", "random_walks"]

@@ -1,0 +1,68 @@
+"""The walks that training reads, made a batch at a time and never held whole."""
+
+from collections.abc import Iterator
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.edge_keys import repeat_rows
+from gpugraph.kernels.random import permutation, stream
+from gpugraph.kernels.walks import Walker
+
+_NOISE_POWER = 0.75
+_NOISE_SLOTS_PER_NODE = 16
+_FEWEST_NOISE_SLOTS = 1 << 14
+_FEWEST_PILOT_WALKS = 1 << 11
+
+BYTES_PER_NODE = 4 * _NOISE_SLOTS_PER_NODE + 64
+
+
+class Corpus:
+    """The walks of `random_walks`, less those that start at a dead end."""
+
+    def __init__(
+        self, backend: Backend, walker: Walker, can_start: Array, rounds: int, length: int
+    ) -> None:
+        xp = backend.xp
+        self._backend, self._walker, self._rounds, self._length = backend, walker, rounds, length
+        self._starts = xp.astype(xp.nonzero(can_start)[0], xp.int64)
+        self._n_nodes = can_start.shape[0]
+        self.n_walks: int = rounds * self._starts.shape[0]
+        self.visits = backend.zeros(self._n_nodes, xp.int32)
+
+    def batches(
+        self, size: int, seed: int, epoch: int, rounds: int | None = None
+    ) -> Iterator[tuple[Array, Array]]:
+        """Walks and their numbers, each round from every start in a new order. Counts `visits`."""
+        backend, xp, count = self._backend, self._backend.xp, self._starts.shape[0]
+        rounds = self._rounds if rounds is None else rounds
+        # Small graphs put several rounds in one batch, to keep the device busy.
+        together = max(1, size // count)
+        for first in range(0, rounds, together):
+            numbers = xp.concat(
+                [
+                    xp.take(self._starts, permutation(backend, stream(seed, f"{epoch} {r}"), count))
+                    + r * self._n_nodes
+                    for r in range(first, min(first + together, rounds))
+                ]
+            )
+            for i in range(0, numbers.shape[0], size):
+                part = numbers[i : min(i + size, numbers.shape[0])]
+                walks = self._walker(part, self._length)
+                self._walker.count_visits(walks, self.visits)
+                yield walks, part
+
+    def survey(self, size: int, seed: int) -> None:
+        """Count the visits of the first rounds, which stand for those of the whole corpus."""
+        rounds = min(self._rounds, -(-_FEWEST_PILOT_WALKS // self._starts.shape[0]))
+        for _ in self.batches(size, seed, 0, rounds):
+            pass
+
+    def noise_table(self) -> Array:
+        """Rows, repeated in proportion to their visits to the power 3/4, as in word2vec."""
+        xp = self._backend.xp
+        # Whole numbers add up to the same on every device.
+        mass = xp.round(256 * xp.astype(self.visits, xp.float64) ** _NOISE_POWER)
+        before = xp.astype(
+            xp.cumulative_sum(xp.astype(mass, xp.int64), include_initial=True), xp.float64
+        )
+        slots = min(max(_NOISE_SLOTS_PER_NODE * self._n_nodes, _FEWEST_NOISE_SLOTS), 2**31 - 1)
+        return repeat_rows(self._backend, xp.astype(before / before[-1] * slots, xp.int64), slots)

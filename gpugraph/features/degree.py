@@ -1,0 +1,26 @@
+"""Degrees."""
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_choice
+from gpugraph.graph import Graph, runs_on_graph_device
+
+
+@runs_on_graph_device
+def degree(g: Graph, *, direction: str = "out", weighted: bool = True) -> Array:
+    """The row sums `d = A 1` of the adjacency matrix, or its column sums for `direction="in"`.
+
+    A self-loop counts once. Counts are int64; sums of weights have the graph's dtype.
+
+    Examples
+    --------
+    >>> g = gg.Graph.from_edges([0, 0], [1, 2], directed=True)
+    >>> gg.degree(g), gg.degree(g, direction="in")
+    (array([2, 0, 0]), array([0, 1, 1]))
+    """
+    check_choice("direction", direction, ("out", "in"))
+    adjacency, xp = g._adjacency(weighted), g._backend.xp
+    if direction == "in":
+        adjacency = adjacency.T
+    if adjacency.matrix.weighted:
+        return adjacency.row_sums()
+    return xp.astype(adjacency.matrix.row_lengths(), xp.int64)

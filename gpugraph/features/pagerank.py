@@ -1,0 +1,108 @@
+"""PageRank by power iteration: one sparse product and one wait for the device a step."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_integer, check_number
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.build import as_weights
+from gpugraph.kernels.dense import scatter_add
+from gpugraph.linalg import Operator, Solution, Stopping, fixed_point
+
+
+@runs_on_graph_device
+def pagerank(
+    g: Graph,
+    *,
+    alpha: float = 0.85,
+    personalization: Any = None,
+    tol: float | None = None,
+    max_iter: int = 10_000,
+    steps: int | None = None,
+    weighted: bool = True,
+    return_info: bool = False,
+) -> Any:
+    """The share of time that a surfer spends at each node: `x = alpha P^T x + (1 - alpha) v`.
+
+    `P = D^-1 A` follows an out-edge in proportion to its weight, and `v` is where the surfer
+    restarts. From a node with no out-edge the surfer always restarts.
+
+    Parameters
+    ----------
+    alpha
+        The damping factor, from 0 up to but not including 1.
+    personalization
+        `v` before scaling: a mapping from id to weight, or one weight per node. Uniform by default.
+    tol
+        Bound on the L1 change of a step, not scaled by the number of nodes. By default 1e-8, or
+        1e-5 in float32.
+    steps
+        Take exactly this many steps from `v`, and ignore `tol` and `max_iter`.
+    return_info
+        Return a `Solution` with `values`, `steps` and `residual`.
+
+    Examples
+    --------
+    >>> g = gg.Graph.from_edges(["c", "a"], ["a", "b"], directed=True)
+    >>> gg.pagerank(g, personalization={"a": 1}).round(4)
+    array([0.5405, 0.4595, 0.    ])
+    """
+    alpha = check_number("alpha", alpha)
+    if not 0 <= alpha < 1:
+        raise ValueError(f"alpha must be at least 0 and below 1, not {alpha}")
+    adjacency, backend, xp = g._adjacency(weighted), g._backend, g._backend.xp
+    stopping = Stopping.checked(tol, max_iter, adjacency.bits)
+    if steps is not None:
+        stopping = Stopping(-1.0, check_integer("steps", steps, minimum=1))
+    adjacency.refuse_negative("PageRank")
+    backend.require_memory(8 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
+    restart = 1 / max(g.n_nodes, 1) if personalization is None else _restart(g, personalization)
+
+    out = adjacency.row_sums()
+    follow = adjacency.T.operator @ Operator.diagonal(backend, alpha / xp.where(out > 0, out, 1.0))
+
+    def step(x: Array) -> Array:
+        y = follow @ x
+        # Whatever did not follow an edge restarts, the mass at dead ends included.
+        y += (1 - xp.sum(y)) * restart
+        return y
+
+    def change(new: Array, old: Array) -> Array:
+        return xp.sum(xp.abs(new - old))
+
+    solution: Solution = fixed_point(step, adjacency.ones() * restart, change, stopping)
+    if steps is None:
+        stopping.require("PageRank", solution)
+    return solution if return_info else solution.values
+
+
+def _restart(g: Graph, personalization: Any) -> Array:
+    backend, xp = g._backend, g._backend.xp
+    if isinstance(personalization, Mapping):
+        given = as_weights("personalization", list(personalization.values()), backend, g.dtype)
+        weights = backend.zeros((g.n_nodes, 1), given.dtype)
+        scatter_add(backend, weights, g.index_of(list(personalization)), given[:, None])
+        weights = weights[:, 0]
+    elif hasattr(personalization, "iloc"):
+        raise TypeError(
+            "personalization has an index that may or may not hold ids; pass its to_dict() to "
+            "match on ids, or its to_numpy() if it is in the order of g.nodes"
+        )
+    else:
+        weights = as_weights("personalization", personalization, backend, g.dtype)
+        if weights.shape[0] != g.n_nodes:
+            raise ValueError(
+                f"personalization has {weights.shape[0]:,} entries for {g.n_nodes:,} nodes; give "
+                "one per node, or a mapping from id to weight"
+            )
+    if g.n_nodes == 0:
+        return weights
+    smallest, largest = backend.read(xp.min(weights), xp.max(weights))
+    if smallest < 0 or largest == 0:
+        raise ValueError(
+            "personalization must be non-negative and not all zero, and it spans "
+            f"{smallest:g} to {largest:g}"
+        )
+    weights = weights / largest
+    return weights / xp.sum(weights)

@@ -1,0 +1,6 @@
+"""The immutable graph, its ids, its builders and the generators."""
+
+from gpugraph.graph.core import Graph, runs_on_graph_device
+from gpugraph.graph.generators import grid_graph, rmat, stochastic_block_model
+
+__all__ = ["Graph", "grid_graph", "rmat", "runs_on_graph_device", "stochastic_block_model"]

@@ -1,0 +1,71 @@
+"""A graph's matrix as algorithms use it, with what they derive from it computed once."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.cycles import has_cycle
+from gpugraph.linalg import Operator, SparseOperator
+
+
+class Adjacency:
+    def __init__(self, matrix: Csr, real: Any, reverse: Callable[[], Csr] | None) -> None:
+        """`reverse` builds the transpose; None for a symmetric matrix."""
+        self.matrix, self.backend, self.real, self._reverse = matrix, matrix.backend, real, reverse
+        self.bits: int = matrix.backend.xp.finfo(real).bits
+
+    @property
+    def T(self) -> "Adjacency":
+        return self if self._reverse is None else self._transposed
+
+    @cached_property
+    def _transposed(self) -> "Adjacency":
+        assert self._reverse is not None
+        matrix = self.matrix  # not self: a cycle would keep device memory until the next collection
+        return Adjacency(self._reverse(), self.real, lambda: matrix)
+
+    @cached_property
+    def operator(self) -> Operator:
+        reverse = self._reverse
+        return SparseOperator(self.matrix, reverse and (lambda: SparseOperator(reverse())))
+
+    def ones(self) -> Array:
+        return self.backend.full(self.matrix.n_rows, 1.0, self.real)
+
+    def row_sums(self) -> Array:
+        if self.matrix.weighted:
+            return self.operator @ self.ones()
+        return self.backend.xp.astype(self.matrix.row_lengths(), self.real)
+
+    @cached_property
+    def weight_range(self) -> tuple[float, float]:
+        """The smallest and largest stored weight; zeros if there is no edge."""
+        values, xp = self.matrix.values, self.backend.xp
+        if self.matrix.n_entries == 0:
+            return 0.0, 0.0
+        if values is None:
+            return 1.0, 1.0
+        smallest, largest = self.backend.read(xp.min(values), xp.max(values))
+        return smallest, largest
+
+    def refuse_negative(self, algorithm: str) -> None:
+        if self.weight_range[0] < 0:
+            raise ValueError(
+                f"{algorithm} cannot take negative weights, and the graph has one of "
+                f"{self.weight_range[0]:g}; ignore the weights with weighted=False (--no-weight)"
+            )
+
+    @cached_property
+    def has_cycle(self) -> bool:
+        """Whether non-negative weights give a spectral radius above 0."""
+        if self._reverse is None or self.weight_range[1] == 0:
+            return self.weight_range[1] > 0
+        reverse, xp = self.T.matrix, self.backend.xp
+        arcs_in = reverse.row_lengths()
+        if self.weight_range[0] == 0:
+            present = xp.astype(reverse.values != 0, xp.int64)
+            before = xp.take(xp.cumulative_sum(present, include_initial=True), reverse.offsets)
+            arcs_in = before[1:] - before[:-1]
+        return has_cycle(self.matrix, arcs_in)

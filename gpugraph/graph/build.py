@@ -1,0 +1,191 @@
+"""From a list of edges to compressed rows, on the device.
+
+Edges are packed into one 64-bit key each and sorted. An undirected list is merged as its upper
+triangle and mirrored afterwards, so the working memory is one key per row, not one per direction.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend, move
+from gpugraph.backend.arguments import check_choice
+from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
+from gpugraph.kernels import edge_keys
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import MIRROR, NEW_EDGE, NEW_LOOP, REPEAT
+from gpugraph.kernels.lookup import row_numbers
+
+DUPLICATES = (None, *edge_keys.REDUCTIONS, "count")
+LARGEST_INT32_OFFSET = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What became of the input rows."""
+
+    rows: int
+    edges: int
+    loops: int
+    mirrored: int  # undirected edges that were given both ways
+
+
+def real_dtype(dtype: Any) -> np.dtype:
+    """NumPy's float32 or float64, from any library's spelling of it."""
+    name = "float64" if dtype is None or dtype is float else getattr(dtype, "__name__", str(dtype))
+    name = name.rpartition(".")[2]
+    check_choice("dtype", name, ("float32", "float64"))
+    return np.dtype(name)
+
+
+def as_weights(name: str, values: Any, backend: Backend, dtype: np.dtype) -> Array:
+    """A vector of finite numbers in `dtype`."""
+    xp = backend.xp
+    try:
+        weights = move(values, backend)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a vector of numbers: {error}") from None
+    if not xp.isdtype(weights.dtype, ("bool", "integral", "real floating")):
+        raise TypeError(f"{name} must hold real numbers, not values of dtype {weights.dtype}")
+    if weights.ndim != 1:
+        raise ValueError(f"{name} must be a vector, not an array of shape {weights.shape}")
+    with np.errstate(over="ignore"):
+        cast = xp.astype(weights, getattr(xp, dtype.name), copy=False)
+    bad = first_true(backend, ~xp.isfinite(cast))
+    if bad is not None:
+        problem = f"{name} {float(weights[bad])} is not a finite {dtype}; correct or remove it"
+        raise RowError(bad, problem)
+    return cast
+
+
+def from_ids(
+    backend: Backend,
+    source: Any,
+    target: Any,
+    weight: Any,
+    *,
+    directed: bool,
+    nodes: Any,
+    duplicates: str | None,
+    dtype: np.dtype,
+) -> tuple[NodeIndex, Csr, Tally]:
+    """Check the caller's edge list and build it."""
+    check_choice("directed", directed, (False, True))
+    source, target = as_ids("source", source, backend), as_ids("target", target, backend)
+    weights = None if weight is None else as_weights("weight", weight, backend, dtype)
+    columns = {"source": source, "target": target, "weight": weights}
+    lengths = {k: len(v) if is_text(v) else v.shape[0] for k, v in columns.items() if v is not None}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"the edge arrays must be of one length, not {lengths}")
+    if is_text(source) != is_text(target):
+        raise TypeError("source and target mix integer and string ids; convert one to the other")
+    require_build_memory(backend, lengths["source"], weights is not None or duplicates is not None)
+    if nodes is None:
+        index = NodeIndex.found_in(backend, source, target)
+    else:
+        index = NodeIndex.given(backend, nodes)
+
+    # Passed in a list, so that `_assemble` holds the only reference and can free the keys.
+    keys = [
+        edge_keys.pack(backend, index.lookup, index.encode(source), index.encode(target), directed)
+    ]
+    unknown = None if nodes is None else first_true(backend, keys[0] < 0)
+    if unknown is not None:
+        end = source if int(index.find(source[unknown : unknown + 1])[0]) < 0 else target
+        raise RowError(unknown, f"{id_at(end, unknown)!r} is not in nodes; add it, or omit nodes")
+    return index, *_assemble(index, keys, weights, directed, duplicates, dtype)
+
+
+def from_rows(
+    index: NodeIndex,
+    source: Array,
+    target: Array,
+    weights: Array | None,
+    *,
+    directed: bool,
+    dtype: np.dtype,
+    duplicates: str | None = None,
+) -> tuple[Csr, Tally]:
+    """Build edges whose ends are already valid rows."""
+    backend = index.backend
+    require_build_memory(backend, source.shape[0], weights is not None or duplicates is not None)
+    keys = [edge_keys.pack(backend, row_numbers(backend, index.count), source, target, directed)]
+    return _assemble(index, keys, weights, directed, duplicates, dtype)
+
+
+def require_build_memory(backend: Backend, rows: int, weighted: bool, held: int = 0) -> None:
+    """`held` is the bytes per row that the caller has yet to allocate."""
+    count = rows * (held + (64 if weighted else 22))
+    backend.require_memory(count, f"building a graph from {rows:,} edges", "use fewer edges")
+
+
+def _assemble(
+    index: NodeIndex,
+    unsorted: list[Array],
+    weights: Array | None,
+    directed: bool,
+    duplicates: str | None,
+    dtype: np.dtype,
+) -> tuple[Csr, Tally]:
+    check_choice("duplicates", duplicates, DUPLICATES)
+    backend, xp = index.backend, index.backend.xp
+    if duplicates == "count" or (duplicates == "sum" and weights is None):
+        weights, duplicates = xp.ones_like(unsorted[0], dtype=getattr(xp, dtype.name)), "sum"
+    keys, weights = _sort(backend, unsorted.pop(), weights)
+
+    kinds = edge_keys.classify(backend, keys)
+    counts = (xp.count_nonzero(kinds == kind) for kind in (REPEAT, MIRROR, NEW_LOOP))
+    repeats, mirrored, loops = backend.read(*(xp.asarray(count) for count in counts))
+    tally = Tally(keys.shape[0], keys.shape[0] - repeats - mirrored, loops, mirrored)
+    if tally.edges < tally.rows:
+        if weights is not None:
+            weights = _merge_weights(index, keys, kinds, weights, duplicates)
+        keys = keys[kinds >= NEW_EDGE]
+    del kinds
+
+    offsets = edge_keys.row_offsets(backend, keys, index.count)
+    matrix = Csr(backend, offsets, edge_keys.unpack_columns(backend, keys, directed), weights)
+    if not directed:
+        keys, weights = _sort(backend, keys, weights)
+        matrix = edge_keys.join_triangles(matrix, keys[: tally.edges - loops], weights)
+    if matrix.n_entries <= LARGEST_INT32_OFFSET:
+        matrix = replace(matrix, offsets=xp.astype(matrix.offsets, xp.int32))
+    return matrix, tally
+
+
+def _sort(backend: Backend, keys: Array, weights: Array | None) -> tuple[Array, Array | None]:
+    if weights is None:
+        return backend.sort(keys), None
+    order = backend.xp.argsort(keys, stable=False)
+    return backend.xp.take(keys, order), backend.xp.take(weights, order)
+
+
+def _merge_weights(
+    index: NodeIndex, keys: Array, kinds: Array, weights: Array, duplicates: str | None
+) -> Array:
+    """One weight for each distinct edge among the sorted keys."""
+    backend, xp = index.backend, index.backend.xp
+
+    def edge_at(key: Array) -> tuple[int | str, ...]:
+        return tuple(id_at(index.ids, row) for row in edge_keys.split_key(int(key)))
+
+    if duplicates is None:
+        later = kinds[1:]
+        differs = (later == MIRROR) & (weights[1:] != weights[:-1])
+        bad = first_true(backend, (later == REPEAT) | differs)
+        if bad is not None:
+            raise ValueError(
+                f"the weighted edge {edge_at(keys[bad])} is given more than once (weights "
+                f"{float(weights[bad]):g} and {float(weights[bad + 1]):g}); say how to merge its "
+                "rows with duplicates= (--duplicates): sum, mean, min, max or count"
+            )
+        return weights[kinds >= NEW_EDGE]
+    starts = xp.astype(xp.nonzero(kinds >= NEW_EDGE)[0], xp.int64)
+    bounds = xp.concat([starts, backend.full(1, keys.shape[0], xp.int64)])
+    merged = edge_keys.reduce_runs(backend, bounds, weights, duplicates)
+    bad = first_true(backend, ~xp.isfinite(merged))
+    if bad is not None:
+        edge = edge_at(keys[int(starts[bad])])
+        raise ValueError(f"the weights of the edge {edge} overflow when added; scale them down")
+    return merged

@@ -1,0 +1,183 @@
+"""The caller's node ids and their rows.
+
+Integer ids stay on the device. Text ids are handled here, on the host, by Arrow.
+"""
+
+import numbers
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import HOST, Array, Backend, as_array, move
+from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.devices import backend_of
+from gpugraph.kernels.lookup import Lookup, distinct_ids, find_rows, lookup_for, row_numbers
+
+MOST_NODES = 2**31 - 1
+_RULE = "ids are all integers (within int64) or all strings"
+
+
+class RowError(ValueError):
+    """A fault in one row of the input. A file reader turns `row` into a line number."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row, self.problem = row, problem
+
+    def __str__(self) -> str:
+        return f"position {self.row}: {self.problem}"
+
+
+def first_true(backend: Backend, mask: Array) -> int | None:
+    xp = backend.xp
+    return int(xp.nonzero(mask)[0][0]) if bool(xp.any(mask)) else None
+
+
+def is_text(ids: Any) -> bool:
+    """Whether `as_ids` gave Arrow strings, rather than a device array of integers."""
+    return hasattr(ids, "to_pylist")
+
+
+def as_ids(name: str, values: Any, backend: Backend) -> Any:
+    """A vector of ids as int32 or int64 on `backend`, or as Arrow strings."""
+    if backend_of(values) is HOST:
+        values = _through_arrow(name, values)
+        if is_text(values):
+            return values
+    ids, xp = move(values, backend), backend.xp
+    if ids.ndim != 1:
+        raise ValueError(f"{name} must be a vector of ids, not an array of shape {ids.shape}")
+    if ids.dtype in (xp.int32, xp.int64):
+        return backend.contiguous(ids)
+    if xp.isdtype(ids.dtype, "real floating"):
+        exact_below = 2 / float(xp.finfo(ids.dtype).eps)
+        bad = first_true(backend, ~((ids == xp.round(ids)) & (xp.abs(ids) < exact_below)))
+        if bad is not None:
+            raise RowError(bad, f"{name} holds {float(ids[bad])}, no exact integer; {_RULE}")
+    elif ids.dtype == xp.uint64:
+        bad = first_true(backend, ids > 2**63 - 1)
+        if bad is not None:
+            raise RowError(bad, f"{name} holds {int(ids[bad])}, which is past int64; {_RULE}")
+    elif not xp.isdtype(ids.dtype, "integral"):
+        raise TypeError(f"{name} has dtype {ids.dtype}; {_RULE}")
+    return xp.astype(ids, xp.int64)
+
+
+def _through_arrow(name: str, values: Any) -> Any:
+    """Host ids as a numeric array or Arrow strings. NumPy would turn `[1, "a"]` into text."""
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step)
+    if hasattr(values, "__dlpack__") and not is_text(values):
+        values = as_array(values)[1]
+        if values.dtype.kind not in "OUST" or values.ndim != 1:
+            return values
+        values = values.tolist() if values.dtype.kind == "T" else values
+    if isinstance(values, str | bytes) or not hasattr(values, "__iter__"):
+        raise TypeError(f"{name} must be a sequence of ids, not {values!r}")
+    import pyarrow as pa
+
+    try:
+        is_column = hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc")
+        ids = pa.chunked_array(values if is_column else [pa.array(values)])
+    except (pa.ArrowException, OverflowError) as error:
+        raise TypeError(f"{name} cannot be node ids ({error}); {_RULE}") from None
+    if len(ids) == 0:
+        return np.empty(0, np.int64)
+    if pa.types.is_dictionary(ids.type):
+        ids = ids.cast(ids.type.value_type)
+    if ids.null_count:
+        raise RowError(ids.is_null().index(True).as_py(), f"{name} has a missing id")
+    if pa.types.is_integer(ids.type) or pa.types.is_floating(ids.type):
+        return ids.to_numpy()
+    if ids.type not in (pa.string(), pa.large_string(), pa.string_view()):
+        raise TypeError(f"{name} holds values of type {ids.type}; {_RULE}")
+    return ids.cast(pa.large_string())
+
+
+def id_at(ids: Any, position: int) -> int | str:
+    return ids[position].as_py() if is_text(ids) else int(ids[position])
+
+
+class NodeIndex:
+    """Distinct ids in row order."""
+
+    def __init__(self, backend: Backend, ids: Any) -> None:
+        self.backend, self.ids, self.is_text = backend, ids, is_text(ids)
+        self.count: int = len(ids) if self.is_text else ids.shape[0]
+        check_integer("the number of nodes", self.count, minimum=0, maximum=MOST_NODES)
+
+    @classmethod
+    def numbered(cls, backend: Backend, count: int) -> "NodeIndex":
+        count = check_integer("the number of nodes", count, minimum=0, maximum=MOST_NODES)
+        backend.require_memory(24 * count, f"a graph of {count:,} nodes", "name fewer nodes")
+        index = cls(backend, backend.arange(count, backend.xp.int64))
+        index.lookup = row_numbers(backend, count)
+        return index
+
+    @classmethod
+    def given(cls, backend: Backend, nodes: Any) -> "NodeIndex":
+        """From the caller's `nodes`: ids, or a count."""
+        if isinstance(nodes, numbers.Integral):
+            return cls.numbered(backend, int(nodes))
+        xp = backend.xp
+        try:
+            ids = as_ids("nodes", nodes, backend)
+        except RowError as error:
+            raise ValueError(str(error)) from None  # the position is not one of an edge
+        index = cls(backend, ids if is_text(ids) else xp.astype(ids, xp.int64))
+        twice = first_true(backend, index.find(ids) != backend.arange(index.count, xp.int32))
+        if twice is not None:
+            raise ValueError(f"nodes lists {id_at(ids, twice)!r} more than once; list each id once")
+        return index
+
+    @classmethod
+    def found_in(cls, backend: Backend, source: Any, target: Any) -> "NodeIndex":
+        """The sorted ids at the ends of the edges."""
+        if not is_text(source):
+            return cls(backend, distinct_ids(backend, source, target))
+        import pyarrow as pa
+
+        return cls(backend, pa.chunked_array(source.chunks + target.chunks).unique().sort())
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        """For the integers that `encode` gives."""
+        if self.is_text:
+            return row_numbers(self.backend, self.count)
+        return lookup_for(self.backend, self.ids)
+
+    def encode(self, ids: Any) -> Array:
+        """Integers that kernels can look up: integer ids as they are, text as its rows."""
+        if not self.is_text and not is_text(ids):
+            return ids
+        count = len(ids) if is_text(ids) else ids.shape[0]
+        if count == 0:
+            return self.backend.empty(0, self.backend.xp.int32)
+        if self.is_text != is_text(ids):
+            kind = "strings" if self.is_text else "integers"
+            raise RowError(0, f"{id_at(ids, 0)!r} is not a node: the node ids are {kind}")
+        import pyarrow.compute as pc
+
+        return self.backend.from_numpy(pc.index_in(ids, self.ids).fill_null(-1).to_numpy())
+
+    def find(self, ids: Any) -> Array:
+        """The row of each id from `as_ids`, or -1."""
+        return find_rows(self.backend, self.lookup, self.encode(ids))
+
+    def rows_of(self, ids: Any) -> Array:
+        rows = self.find(ids)
+        unknown = first_true(self.backend, rows < 0)
+        if unknown is not None:
+            raise RowError(unknown, f"{id_at(ids, unknown)!r} is not among the graph's nodes")
+        return rows
+
+    @cached_property
+    def on_host(self) -> np.ndarray:
+        ids = self.ids.to_numpy(zero_copy_only=False) if self.is_text else move(self.ids, HOST)
+        ids = ids.view()
+        ids.flags.writeable = False
+        return ids
+
+    def to(self, backend: Backend) -> "NodeIndex":
+        return NodeIndex(backend, self.ids if self.is_text else move(self.ids, backend))

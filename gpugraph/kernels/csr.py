@@ -1,0 +1,41 @@
+"""The arrays of a square sparse matrix in compressed rows."""
+
+from dataclasses import dataclass
+
+from gpugraph.backend import Array, Backend, move
+
+
+@dataclass(frozen=True, eq=False)
+class Csr:
+    backend: Backend
+    offsets: Array  # int32, or int64 from 2^31 entries on
+    indices: Array  # int32, ascending within each row
+    values: Array | None  # None: every entry is 1
+
+    @property
+    def n_rows(self) -> int:
+        return self.offsets.shape[0] - 1
+
+    @property
+    def n_entries(self) -> int:
+        return self.indices.shape[0]
+
+    @property
+    def weighted(self) -> bool:
+        return self.values is not None
+
+    @property
+    def values_or_dummy(self) -> Array:
+        """Kernels take no None, so one compiled without weights gets an array that it ignores."""
+        return self.indices if self.values is None else self.values
+
+    @property
+    def mean_row_length(self) -> int:
+        return 1 + self.n_entries // max(self.n_rows, 1)
+
+    def row_lengths(self) -> Array:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def to(self, backend: Backend) -> "Csr":
+        values = None if self.values is None else move(self.values, backend)
+        return Csr(backend, move(self.offsets, backend), move(self.indices, backend), values)

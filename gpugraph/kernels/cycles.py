@@ -1,0 +1,63 @@
+"""Whether a directed graph has a cycle, by peeling off the nodes that nothing points to."""
+
+from gpugraph.backend import Array
+from gpugraph.backend.intrinsics import atomic_add, int64, worker, workers
+from gpugraph.backend.kernel import constant, kernel
+from gpugraph.kernels.csr import Csr
+
+WEIGHTED = constant()
+
+
+@kernel("lane")
+def _peel(
+    start: int,
+    stop: int,
+    offsets: Array,
+    indices: Array,
+    values: Array,
+    head: int,
+    queue: Array,
+    tail: Array,
+    arcs_in: Array,
+) -> None:
+    for item in range(start + worker(), stop, workers()):
+        node = int64(queue[head + item])
+        # The lane goes on with the first node that it frees, so a chain takes one launch.
+        while node >= 0:
+            following = int64(-1)
+            for entry in range(offsets[node], offsets[node + 1]):
+                if WEIGHTED:
+                    if values[entry] == 0:
+                        continue
+                if atomic_add(arcs_in, indices[entry], -1) == 1:
+                    if following < 0:
+                        following = int64(indices[entry])
+                    else:
+                        queue[atomic_add(tail, 0, 1)] = indices[entry]
+            node = following
+
+
+def has_cycle(matrix: Csr, arcs_in: Array) -> bool:
+    """`arcs_in` counts the non-zero entries of each column."""
+    backend, xp = matrix.backend, matrix.backend.xp
+    arcs_in = xp.astype(arcs_in, xp.int32)
+    roots = xp.astype(xp.nonzero(arcs_in == 0)[0], xp.int32)
+    head, end = 0, roots.shape[0]
+    queue = xp.concat([roots, backend.empty(matrix.n_rows - end, xp.int32)])
+    tail = backend.full(1, end, xp.int32)
+    while head < end:
+        backend.launch(
+            _peel,
+            end - head,
+            matrix.offsets,
+            matrix.indices,
+            matrix.values_or_dummy,
+            head,
+            queue,
+            tail,
+            arcs_in,
+            cost=8 * matrix.mean_row_length,
+            WEIGHTED=matrix.weighted,
+        )
+        head, end = end, int(tail[0])
+    return bool(xp.any(arcs_in > 0))

@@ -1,0 +1,52 @@
+"""Dense steps that the Array API lacks or does slowly. Both give the same bits on every run."""
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import LANES, lane, like, team, teams, uint64
+from gpugraph.backend.kernel import kernel
+
+_ROWS_PER_PARTIAL_SUM = 256
+
+
+@kernel("team")
+def _partial_dots(start: int, stop: int, a: Array, b: Array, partial: Array) -> None:
+    for part in range(start + team(), stop, teams()):
+        for column in range(lane(), a.shape[1], LANES):
+            partial[part, uint64(column)] = like(a, 0)
+        first = part * _ROWS_PER_PARTIAL_SUM
+        for row in range(first, min(first + _ROWS_PER_PARTIAL_SUM, len(a))):
+            for column in range(lane(), a.shape[1], LANES):
+                k = uint64(column)
+                partial[uint64(part), k] += a[uint64(row), k] * b[uint64(row), k]
+
+
+def column_dots(backend: Backend, a: Array, b: Array) -> Array:
+    """The inner product of each column of `a` with the same column of `b`."""
+    rows, columns = a.shape
+    if columns == 1:
+        return backend.xp.reshape(a[:, 0] @ b[:, 0], (1,))
+    partial = backend.empty((-(-rows // _ROWS_PER_PARTIAL_SUM), columns), a.dtype)
+    args = (backend.contiguous(a), backend.contiguous(b), partial)
+    backend.launch(_partial_dots, partial.shape[0], *args, cost=_ROWS_PER_PARTIAL_SUM * columns)
+    return backend.xp.sum(partial, axis=0)
+
+
+@kernel("team")
+def _add_runs(start: int, stop: int, keys: Array, updates: Array, table: Array) -> None:
+    for first in range(start + team(), stop, teams()):
+        row = keys[first] >> 32
+        if row < 0 or (first > 0 and keys[first - 1] >> 32 == row):
+            continue
+        i = first
+        while i < len(keys) and keys[i] >> 32 == row:
+            update = uint64(keys[i] & 0xFFFFFFFF)
+            for column in range(lane(), table.shape[1], LANES):
+                table[uint64(row), uint64(column)] += updates[update, uint64(column)]
+            i += 1
+
+
+def scatter_add(backend: Backend, table: Array, rows: Array, updates: Array) -> None:
+    """`table[rows[i]] += updates[i]` for each `i` in turn, skipping negative rows."""
+    xp, count = backend.xp, rows.shape[0]
+    keys = backend.sort(xp.astype(rows, xp.int64) * (1 << 32) + backend.arange(count, xp.int64))
+    cost = 1 + table.shape[1] // 8
+    backend.launch(_add_runs, count, keys, backend.contiguous(updates), table, cost=cost)

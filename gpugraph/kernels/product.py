@@ -1,0 +1,244 @@
+"""Sparse times dense, balanced by entries and the same on every run.
+
+The entries and the row ends form one sequence, cut into tiles of equal length (the merge path of
+Merrill and Garland, 2016), so neither hubs nor runs of empty rows unbalance the teams. A tile
+writes the rows that end in it and leaves the rest of its sum as a carry, which a second kernel
+adds in a fixed order. An unweighted matrix reads no values.
+"""
+
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.backend.intrinsics import (
+    LANES,
+    int32,
+    int64,
+    lane,
+    lane_array,
+    like,
+    read_once,
+    team,
+    team_array,
+    team_barrier,
+    team_broadcast,
+    team_first,
+    team_sum,
+    teams,
+    uint32,
+    uint64,
+    worker,
+    workers,
+)
+from gpugraph.backend.kernel import constant, helper, kernel
+from gpugraph.kernels.csr import Csr
+
+TILE, PER_LANE, WEIGHTED = constant(), constant(), constant()
+
+_PER_LANE = {1: 4096, 32: 8}  # a lane's share of a tile, by the lanes in a team
+_LONGEST_ROW_OF_A_LANE = 24
+
+
+@helper
+def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any) -> Any:
+    total = like(x, 0)
+    for entry in range(first, end):
+        if WEIGHTED:
+            total += values[uint64(entry)] * x[uint32(indices[uint64(entry)])]
+        else:
+            total += x[uint32(indices[uint64(entry)])]
+    return total
+
+
+@helper
+def _stage_terms(indices: Array, values: Array, x: Array, first: Any, end: Any, terms: Any) -> None:
+    """Gather a tile's terms with all of a lane's loads in flight at once."""
+    columns = lane_array(int32(0), PER_LANE)
+    for k in range(PER_LANE):
+        columns[k] = read_once(indices, min(first + k * LANES + lane(), end - 1))
+    for k in range(PER_LANE):
+        term = x[columns[k]]
+        if WEIGHTED:
+            term *= read_once(values, min(first + k * LANES + lane(), end - 1))
+        terms[k * LANES + lane()] = term
+
+
+@helper
+def _sum_terms(terms: Any, first: Any, end: Any, zero: Any) -> Any:
+    """Each lane's sum of `terms[first:end]`. The whole team takes the long ones in turn."""
+    total = zero
+    waiting = end - first > _LONGEST_ROW_OF_A_LANE
+    if not waiting:
+        for slot in range(first, end):
+            total += terms[slot]
+    owner = team_first(waiting)
+    while owner >= 0:
+        part = zero
+        for slot in range(team_broadcast(first, owner) + lane(), team_broadcast(end, owner), LANES):
+            part += terms[slot]
+        part = team_sum(part)
+        if lane() == owner:
+            total = part
+            waiting = False
+        owner = team_first(waiting)
+    return total
+
+
+@kernel("team")
+def _multiply_vector(
+    start: int,
+    stop: int,
+    offsets: Array,
+    indices: Array,
+    values: Array,
+    tile_rows: Array,
+    x: Array,
+    out: Array,
+    carry: Array,
+) -> None:
+    terms = team_array(like(x, 0), TILE)
+    for tile in range(start + team(), stop, teams()):
+        first_row = int64(tile_rows[tile])
+        open_row = int64(tile_rows[tile + 1])
+        first = tile * TILE - first_row
+        end = min((tile + 1) * TILE - open_row, len(indices))
+        if LANES == 1:
+            for row in range(first_row, open_row):
+                row_end = int64(offsets[uint64(row + 1)])
+                out[uint64(row)] = _sum_entries(indices, values, x, first, row_end)
+                first = row_end
+            carry[tile] = _sum_entries(indices, values, x, first, end)
+        else:
+            if end > first:
+                _stage_terms(indices, values, x, first, end, terms)
+            team_barrier()
+            for base in range(first_row, open_row + 1, LANES):
+                row = base + lane()
+                low = int32(max(offsets[min(row, open_row)], first) - first)
+                high = low
+                if row < open_row:
+                    high = int32(offsets[row + 1] - first)
+                if row == open_row:
+                    high = int32(end - first)
+                total = _sum_terms(terms, low, high, like(x, 0))
+                if row < open_row:
+                    out[row] = total
+                if row == open_row:
+                    carry[tile] = total
+            team_barrier()
+
+
+@helper
+def _sum_rows(
+    indices: Array, values: Array, x: Array, first: Any, end: Any, column: Any, total: Array
+) -> None:
+    """Add up rows of `x`: all columns as vector instructions, or one column for a GPU lane."""
+    if LANES == 1:
+        for k in range(len(total)):
+            total[uint64(k)] = 0
+        for entry in range(first, end):
+            row = x[uint32(indices[uint64(entry)])]
+            weight = like(x, 1)
+            if WEIGHTED:
+                weight = values[uint64(entry)]
+            for k in range(len(total)):
+                total[uint64(k)] += weight * row[uint64(k)]
+    else:
+        part = like(x, 0)
+        for entry in range(first, end):
+            if WEIGHTED:
+                part += values[entry] * x[indices[entry], column]
+            else:
+                part += x[indices[entry], column]
+        total[column] = part
+
+
+@kernel("team")
+def _multiply_block(
+    start: int,
+    stop: int,
+    offsets: Array,
+    indices: Array,
+    values: Array,
+    tile_rows: Array,
+    x: Array,
+    out: Array,
+    carry: Array,
+) -> None:
+    cells_per_row = int64(1)
+    if LANES > 1:
+        cells_per_row = int64(x.shape[1])
+    for tile in range(start + team(), stop, teams()):
+        first_row = int64(tile_rows[tile])
+        open_row = int64(tile_rows[tile + 1])
+        end = min((tile + 1) * TILE - open_row, len(indices))
+        for cell in range(lane(), (open_row - first_row + 1) * cells_per_row, LANES):
+            row = first_row + cell // cells_per_row
+            column = cell - (row - first_row) * cells_per_row
+            first = max(int64(offsets[row]), tile * TILE - first_row)
+            if row < open_row:
+                _sum_rows(indices, values, x, first, int64(offsets[row + 1]), column, out[row])
+            else:
+                _sum_rows(indices, values, x, first, end, column, carry[tile])
+
+
+@kernel("lane")
+def _add_carries(
+    start: int, stop: int, offsets: Array, tile_rows: Array, carry: Array, out: Array
+) -> None:
+    width = int64(out.shape[1])
+    for item in range(start + worker(), stop, workers()):
+        tile = item // width
+        column = item - tile * width
+        row = int64(tile_rows[tile + 1])
+        # The first tile that leaves a row open collects for all that do.
+        if row < len(out) and (tile == 0 or tile_rows[tile] != row):
+            total = like(out, 0)
+            for other in range(tile, (offsets[row + 1] + row) // TILE):
+                total += carry[other, column]
+            out[row, column] += total
+
+
+class SparseProduct:
+    """Multiplies one matrix by vectors and by blocks of columns."""
+
+    def __init__(self, matrix: Csr) -> None:
+        backend, xp = matrix.backend, matrix.backend.xp
+        self.matrix = matrix
+        self._per_lane = _PER_LANE[backend.lanes]
+        self._tile = self._per_lane * backend.lanes
+        self._tiles = -(-(matrix.n_rows + matrix.n_entries) // self._tile)
+        row_ends = backend.arange(matrix.n_rows, xp.int64) + matrix.offsets[1:]
+        cuts = backend.arange(self._tiles + 1, xp.int64) * self._tile
+        self._tile_rows = xp.astype(xp.searchsorted(row_ends, cuts), xp.int32)
+
+    def __call__(self, x: Array) -> Array:
+        matrix, backend, xp = self.matrix, self.matrix.backend, self.matrix.backend.xp
+        width = 1 if x.ndim == 1 else x.shape[1]
+        columns = () if width == 1 else (width,)
+        out = backend.empty((matrix.n_rows, *columns), x.dtype)
+        carry = backend.empty((self._tiles, *columns), x.dtype)
+        backend.launch(
+            _multiply_vector if width == 1 else _multiply_block,
+            self._tiles,
+            matrix.offsets,
+            matrix.indices,
+            matrix.values_or_dummy,
+            self._tile_rows,
+            xp.reshape(backend.contiguous(x), out.shape),
+            out,
+            carry,
+            cost=self._tile * width,
+            TILE=self._tile,
+            PER_LANE=self._per_lane,
+            WEIGHTED=matrix.weighted,
+        )
+        backend.launch(
+            _add_carries,
+            self._tiles * width,
+            matrix.offsets,
+            self._tile_rows,
+            xp.reshape(carry, (self._tiles, width)),
+            xp.reshape(out, (matrix.n_rows, width)),
+            TILE=self._tile,
+        )
+        return xp.reshape(out, x.shape)

@@ -1,0 +1,20 @@
+"""Operators and iterative solvers in Array API code. Nothing here knows about graphs."""
+
+from gpugraph.linalg.convergence import ConvergenceError, Solution, Stopping
+from gpugraph.linalg.eigen import Eigenpair, lanczos, power_iteration
+from gpugraph.linalg.operators import Operator, SparseOperator
+from gpugraph.linalg.solve import block_cg, fixed_point, gmres
+
+__all__ = [
+    "ConvergenceError",
+    "Eigenpair",
+    "Operator",
+    "Solution",
+    "SparseOperator",
+    "Stopping",
+    "block_cg",
+    "fixed_point",
+    "gmres",
+    "lanczos",
+    "power_iteration",
+]

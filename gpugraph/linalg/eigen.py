@@ -1,0 +1,88 @@
+"""The top eigenpair of an operator. Both methods wait for the device once a step.
+
+They return their best estimate whether or not it meets the tolerance. The residual is
+`|A x - lambda x| / |lambda|`. If the top eigenvalue is repeated, both converge to the start
+vector's projection on its eigenspace.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpugraph.backend import Array
+from gpugraph.linalg.basis import combine, empty_basis, norm, orthogonalise
+from gpugraph.linalg.convergence import Solution, Stopping
+from gpugraph.linalg.operators import Operator
+
+_SHIFT = 0.5
+_BASIS_SIZE = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenpair(Solution):
+    eigenvalue: float
+
+
+def power_iteration(op: Operator, start: Array, stopping: Stopping) -> Eigenpair:
+    """For a non-negative operator with a positive spectral radius, and a positive start.
+
+    Iterates with `A + lambda/2 I`, which damps the other eigenvalues of the same modulus that
+    bipartite and periodic graphs have, whatever the scale of the weights.
+    """
+    backend = op.backend
+    x, steps = start / norm(backend, start), 0
+    while True:
+        y = op @ x
+        size = norm(backend, y)
+        value, error = backend.read(size, norm(backend, y - size * x))
+        steps += 1
+        residual = error / value if value else 0.0
+        if not residual > stopping.tol or steps == stopping.max_steps:
+            return Eigenpair(x, steps, residual, value)
+        y += (_SHIFT * value) * x
+        y /= norm(backend, y)
+        x = y
+
+
+def lanczos(op: Operator, start: Array, stopping: Stopping) -> Eigenpair:
+    """The largest eigenvalue of a symmetric operator, by thick restarts (Wu and Simon, 2000)."""
+    backend = op.backend
+    basis = empty_basis(backend, start, _BASIS_SIZE, copies=2)
+    size = basis.shape[0]
+    basis[0, :] = start / norm(backend, start)
+    projected = np.zeros((size, size))  # the operator in the basis; the lower triangle is used
+    last, beta, steps = 0, 0.0, 0
+    while True:
+        newest = basis[last, :]
+        w = op @ newest
+        # Take out the large parts first, so that one pass over the basis is enough for the rest.
+        if beta:
+            w -= beta * basis[last - 1, :]
+        alpha = newest @ w
+        w -= alpha * newest
+        if last and not beta:
+            orthogonalise(w, basis[: last + 1, :])
+        alpha = alpha + orthogonalise(w, basis[: last + 1, :])[last]
+        projected[last, last], beta = backend.read(alpha, norm(backend, w))
+        steps += 1
+
+        values, ritz = np.linalg.eigh(projected[: last + 1, : last + 1])
+        top = float(values[-1])
+        # At a breakdown beta vanishes, so the pair is exact and nothing divides by it.
+        residual = abs(beta * float(ritz[-1, -1])) / (abs(top) or 1.0)
+        if not residual > stopping.tol or steps == stopping.max_steps:
+            vector = combine(backend, ritz[:, -1], basis)
+            return Eigenpair(vector / norm(backend, vector), steps, residual, top)
+
+        w *= 1 / beta
+        if last + 1 < size:
+            last += 1
+            projected[last, last - 1] = beta
+        else:
+            last = size // 3
+            basis[:last, :] = combine(backend, ritz[:, -last:].T, basis)
+            projected[:] = 0
+            projected[:last, :last] = np.diag(values[-last:])
+            projected[last, :last] = beta * ritz[-1, -last:]
+            beta = 0.0  # the next vector couples to every kept one, not just the one before
+        basis[last, :] = w

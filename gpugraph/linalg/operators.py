@@ -1,0 +1,59 @@
+"""Square matrices that are only ever multiplied: `op @ x`, `op.T`, scalings, sums and products."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.product import SparseProduct
+
+
+class Operator:
+    """A linear map on vectors and on blocks of columns. A product is always a new array."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        multiply: Callable[[Array], Array],
+        transpose: Callable[[], "Operator"] | None = None,
+    ) -> None:
+        """`transpose` is called when first needed. Without it the operator is symmetric."""
+        self.backend, self._multiply, self._transpose = backend, multiply, transpose
+
+    @cached_property
+    def T(self) -> "Operator":
+        return self if self._transpose is None else self._transpose()
+
+    def __matmul__(self, x: Any) -> Any:
+        if isinstance(x, Operator):
+            return Operator(self.backend, lambda y: self @ (x @ y), lambda: x.T @ self.T)
+        return self._multiply(x)
+
+    def __rmul__(self, factor: float) -> "Operator":
+        def multiply(x: Array) -> Array:
+            y = self @ x
+            y *= factor
+            return y
+
+        return Operator(self.backend, multiply, lambda: factor * self.T)
+
+    def __add__(self, other: "Operator") -> "Operator":
+        return Operator(self.backend, lambda x: self @ x + other @ x, lambda: self.T + other.T)
+
+    def plus_identity(self) -> "Operator":
+        def multiply(x: Array) -> Array:
+            y = self @ x
+            y += x
+            return y
+
+        return Operator(self.backend, multiply, lambda: self.T.plus_identity())
+
+    @staticmethod
+    def diagonal(backend: Backend, entries: Array) -> "Operator":
+        return Operator(backend, lambda x: x * (entries if x.ndim == 1 else entries[:, None]))
+
+
+class SparseOperator(Operator):
+    def __init__(self, matrix: Csr, transpose: Callable[[], Operator] | None = None) -> None:
+        super().__init__(matrix.backend, SparseProduct(matrix), transpose)

@@ -1,0 +1,105 @@
+"""Linear systems. Each method waits for the device once a step.
+
+They return their best estimate whether or not it meets the tolerance.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from gpugraph.backend import Array
+from gpugraph.kernels.dense import column_dots
+from gpugraph.linalg.basis import combine, empty_basis, norm, orthogonalise
+from gpugraph.linalg.convergence import Solution, Stopping
+from gpugraph.linalg.operators import Operator
+
+_RESTART = 30
+_STAGNATION = 0.99
+
+
+def fixed_point(
+    step: Callable[[Array], Array],
+    start: Array,
+    distance: Callable[[Array, Array], Array],
+    stopping: Stopping,
+) -> Solution:
+    """Repeat `x = step(x)` until `distance(new, old)` is within the tolerance."""
+    x, steps, change = start, 0, math.inf
+    while change > stopping.tol and steps < stopping.max_steps:
+        x, old = step(x), x
+        change = float(distance(x, old))
+        steps += 1
+    return Solution(x, steps, change)
+
+
+def block_cg(op: Operator, b: Array, stopping: Stopping) -> Solution:
+    """Solve `op @ x = b` for a symmetric positive definite `op` and the columns of `b`.
+
+    The columns share each sparse product and keep their own step lengths, so equal or zero columns
+    do no harm. The residual is the largest `|b - op x| / |b|`. Stops early, unconverged, on
+    meeting a direction in which `op` is not positive.
+    """
+    backend, xp = op.backend, op.backend.xp
+    x, r, direction = xp.zeros_like(b), xp.asarray(b, copy=True), xp.asarray(b, copy=True)
+    squares = column_dots(backend, r, r)
+    scale = xp.where(squares > 0, squares, 1.0)
+    steps, residual = 0, math.sqrt(float(xp.max(squares / scale)))
+    while residual > stopping.tol and steps < stopping.max_steps:
+        moved = op @ direction
+        curvature = column_dots(backend, direction, moved)
+        unfinished = squares > stopping.tol**2 * scale
+        moving = unfinished & (curvature > 0)
+        length = xp.where(moving, squares / xp.where(moving, curvature, 1.0), 0.0)
+        moved *= length
+        r -= moved
+        x += length * direction
+        squares, old = column_dots(backend, r, r), squares
+        direction *= xp.where(moving, squares / xp.where(moving, old, 1.0), 0.0)
+        direction += r
+        stuck = xp.astype(xp.any(unfinished & ~moving), b.dtype)
+        residual, indefinite = backend.read(xp.sqrt(xp.max(squares / scale)), stuck)
+        steps += 1
+        if indefinite:
+            break
+    return Solution(x, steps, residual)
+
+
+def gmres(op: Operator, b: Array, stopping: Stopping) -> Solution:
+    """Solve `op @ x = b` for any `op` and one vector, by restarted GMRES (Saad and Schultz, 1986).
+
+    The residual is `|b - op x| / |b|`. Stops early, unconverged, when a restart gains nothing.
+    """
+    backend = op.backend
+    basis = empty_basis(backend, b, _RESTART)
+    x, r, steps = backend.xp.zeros_like(b), b, 0
+    scale = error = float(norm(backend, b))
+    while error > stopping.tol * scale and steps < stopping.max_steps:
+        basis[0, :] = r / error
+        room = min(basis.shape[0], stopping.max_steps - steps)
+        weights = _least_residual(op, basis, room, stopping.tol * scale / error)
+        x += combine(backend, error * weights, basis)
+        steps += len(weights)
+        r = b - op @ x
+        error, before = float(norm(backend, r)), error
+        if error > _STAGNATION * before:
+            break
+    return Solution(x, steps, error / (scale or 1.0))
+
+
+def _least_residual(op: Operator, basis: Array, room: int, goal: float) -> np.ndarray:
+    """Grow the Krylov basis of `basis[0]`, and return the weights that best solve for it."""
+    backend, xp = op.backend, op.backend.xp
+    hessenberg = np.zeros((room + 1, room))
+    for size in range(1, room + 1):
+        w = op @ basis[size - 1, :]
+        parts = orthogonalise(w, basis[:size, :]) + orthogonalise(w, basis[:size, :])
+        column = backend.to_numpy(xp.concat([parts, xp.reshape(norm(backend, w), (1,))]))
+        hessenberg[: size + 1, size - 1] = column
+        known, wanted = hessenberg[: size + 1, :size], np.eye(size + 1)[0]
+        weights = np.linalg.lstsq(known, wanted)[0]
+        exhausted = column[-1] <= np.finfo(column.dtype).eps * np.abs(column).max()
+        if size == room or exhausted or np.linalg.norm(known @ weights - wanted) <= goal:
+            break
+        basis[size, :] = w / float(column[-1])
+    return weights
