@@ -176,6 +176,7 @@ _INTRINSICS = {
     "team_barrier": _inline(lambda: None),
     "team_array": _stack_array,
     "lane_array": _stack_array,
+    "width": _inline(lambda table: table.shape[1]),
     "like": _like,
     "atomic_add": _atomic("add"),
     "atomic_swap": _atomic("xchg"),

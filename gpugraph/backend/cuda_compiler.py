@@ -142,6 +142,7 @@ _INTRINSICS = {
     "team_barrier": _Expression("__syncwarp()", _VOID),
     "team_array": _Scratch(shared=True),
     "lane_array": _Scratch(shared=False),
+    "width": _Expression("((long long){0}.shape()[1])", _INDEX),
     "like": _Expression("(({result})({1}))", _item),
     "atomic_add": _Expression("atomicAdd(&{0}[{1}], ({result})({2}))", _item),
     "atomic_swap": _Expression("atomicExch(&{0}[{1}], ({result})({2}))", _item),

@@ -82,6 +82,11 @@ def lane_array(example: Any, size: Any) -> Any:
 
 
 @_intrinsic
+def width(table: Any) -> Any:
+    """`table.shape[1]`, which on the GPU has a type that `min` and `//` refuse."""
+
+
+@_intrinsic
 def like(array: Any, value: Any) -> Any:
     """`value` in the dtype of `array`."""
 

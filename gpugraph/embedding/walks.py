@@ -45,7 +45,7 @@ def make_walker(g: Graph, origins: Array, p: float, q: float, weighted: bool, se
     if adjacency.matrix.weighted:
         size = 8 * adjacency.matrix.n_entries
         g._backend.require_memory(size, "walking by weight", "pass weighted=False (--no-weight)")
-    return Walker(adjacency.matrix, g.directed, origins, stream(seed, "walks"), p, q)
+    return Walker(adjacency.without_zeros(), g.directed, origins, stream(seed, "walks"), p, q)
 
 
 @runs_on_graph_device

@@ -65,7 +65,7 @@ def pagerank(
     def step(x: Array) -> Array:
         y = follow @ x
         # Whatever did not follow an edge restarts, the mass at dead ends included.
-        y += (1 - xp.sum(y)) * restart
+        y += xp.maximum(1 - xp.sum(y), 0.0) * restart
         return y
 
     def change(new: Array, old: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 from gpugraph.backend import Array
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.cycles import has_cycle
-from gpugraph.linalg import Operator, SparseOperator
+from gpugraph.linalg import Operator, sparse_operator
 
 
 class Adjacency:
@@ -28,8 +28,7 @@ class Adjacency:
 
     @cached_property
     def operator(self) -> Operator:
-        reverse = self._reverse
-        return SparseOperator(self.matrix, reverse and (lambda: SparseOperator(reverse())))
+        return sparse_operator(self.matrix, self._reverse)
 
     def ones(self) -> Array:
         return self.backend.full(self.matrix.n_rows, 1.0, self.real)
@@ -62,10 +61,14 @@ class Adjacency:
         """Whether non-negative weights give a spectral radius above 0."""
         if self._reverse is None or self.weight_range[1] == 0:
             return self.weight_range[1] > 0
-        reverse, xp = self.T.matrix, self.backend.xp
-        arcs_in = reverse.row_lengths()
-        if self.weight_range[0] == 0:
-            present = xp.astype(reverse.values != 0, xp.int64)
-            before = xp.take(xp.cumulative_sum(present, include_initial=True), reverse.offsets)
-            arcs_in = before[1:] - before[:-1]
-        return has_cycle(self.matrix, arcs_in)
+        return has_cycle(self.without_zeros(), self.T.without_zeros().row_lengths())
+
+    def without_zeros(self) -> Csr:
+        """The matrix less its edges of no strength, for non-negative weights."""
+        matrix, xp = self.matrix, self.backend.xp
+        if matrix.values is None or self.weight_range[0] > 0:
+            return matrix
+        kept = matrix.values != 0
+        before = xp.cumulative_sum(xp.astype(kept, xp.int64), include_initial=True)
+        offsets = xp.astype(xp.take(before, matrix.offsets), matrix.offsets.dtype)
+        return Csr(self.backend, offsets, matrix.indices[kept], matrix.values[kept])

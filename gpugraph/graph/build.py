@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, Backend, move
+from gpugraph.backend import Array, Backend, as_array, move
 from gpugraph.backend.arguments import check_choice
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
 from gpugraph.kernels import edge_keys
@@ -43,15 +43,15 @@ def as_weights(name: str, values: Any, backend: Backend, dtype: np.dtype) -> Arr
     """A vector of finite numbers in `dtype`."""
     xp = backend.xp
     try:
-        weights = move(values, backend)
+        origin, weights = as_array(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a vector of numbers: {error}") from None
-    if not xp.isdtype(weights.dtype, ("bool", "integral", "real floating")):
+    if not origin.xp.isdtype(weights.dtype, ("bool", "integral", "real floating")):
         raise TypeError(f"{name} must hold real numbers, not values of dtype {weights.dtype}")
     if weights.ndim != 1:
         raise ValueError(f"{name} must be a vector, not an array of shape {weights.shape}")
     with np.errstate(over="ignore"):
-        cast = xp.astype(weights, getattr(xp, dtype.name), copy=False)
+        cast = xp.astype(move(weights, backend), getattr(xp, dtype.name), copy=False)
     bad = first_true(backend, ~xp.isfinite(cast))
     if bad is not None:
         problem = f"{name} {float(weights[bad])} is not a finite {dtype}; correct or remove it"

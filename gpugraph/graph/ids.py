@@ -45,7 +45,10 @@ def as_ids(name: str, values: Any, backend: Backend) -> Any:
         values = _through_arrow(name, values)
         if is_text(values):
             return values
-    ids, xp = move(values, backend), backend.xp
+    origin, ids = as_array(values)
+    if not origin.xp.isdtype(ids.dtype, ("integral", "real floating")):
+        raise TypeError(f"{name} has dtype {ids.dtype}; {_RULE}")
+    ids, xp = move(ids, backend), backend.xp
     if ids.ndim != 1:
         raise ValueError(f"{name} must be a vector of ids, not an array of shape {ids.shape}")
     if ids.dtype in (xp.int32, xp.int64):
@@ -59,8 +62,6 @@ def as_ids(name: str, values: Any, backend: Backend) -> Any:
         bad = first_true(backend, ids > 2**63 - 1)
         if bad is not None:
             raise RowError(bad, f"{name} holds {int(ids[bad])}, which is past int64; {_RULE}")
-    elif not xp.isdtype(ids.dtype, "integral"):
-        raise TypeError(f"{name} has dtype {ids.dtype}; {_RULE}")
     return xp.astype(ids, xp.int64)
 
 

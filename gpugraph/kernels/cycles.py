@@ -2,10 +2,8 @@
 
 from gpugraph.backend import Array
 from gpugraph.backend.intrinsics import atomic_add, int64, worker, workers
-from gpugraph.backend.kernel import constant, kernel
+from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.csr import Csr
-
-WEIGHTED = constant()
 
 
 @kernel("lane")
@@ -14,7 +12,6 @@ def _peel(
     stop: int,
     offsets: Array,
     indices: Array,
-    values: Array,
     head: int,
     queue: Array,
     tail: Array,
@@ -26,9 +23,6 @@ def _peel(
         while node >= 0:
             following = int64(-1)
             for entry in range(offsets[node], offsets[node + 1]):
-                if WEIGHTED:
-                    if values[entry] == 0:
-                        continue
                 if atomic_add(arcs_in, indices[entry], -1) == 1:
                     if following < 0:
                         following = int64(indices[entry])
@@ -38,7 +32,7 @@ def _peel(
 
 
 def has_cycle(matrix: Csr, arcs_in: Array) -> bool:
-    """`arcs_in` counts the non-zero entries of each column."""
+    """`arcs_in` counts the entries of each column."""
     backend, xp = matrix.backend, matrix.backend.xp
     arcs_in = xp.astype(arcs_in, xp.int32)
     roots = xp.astype(xp.nonzero(arcs_in == 0)[0], xp.int32)
@@ -51,13 +45,11 @@ def has_cycle(matrix: Csr, arcs_in: Array) -> bool:
             end - head,
             matrix.offsets,
             matrix.indices,
-            matrix.values_or_dummy,
             head,
             queue,
             tail,
             arcs_in,
             cost=8 * matrix.mean_row_length,
-            WEIGHTED=matrix.weighted,
         )
         head, end = end, int(tail[0])
     return bool(xp.any(arcs_in > 0))

@@ -1,7 +1,7 @@
 """Dense steps that the Array API lacks or does slowly. Both give the same bits on every run."""
 
 from gpugraph.backend import Array, Backend
-from gpugraph.backend.intrinsics import LANES, lane, like, team, teams, uint64
+from gpugraph.backend.intrinsics import LANES, lane, like, team, teams, uint64, width
 from gpugraph.backend.kernel import kernel
 
 _ROWS_PER_PARTIAL_SUM = 256
@@ -10,11 +10,11 @@ _ROWS_PER_PARTIAL_SUM = 256
 @kernel("team")
 def _partial_dots(start: int, stop: int, a: Array, b: Array, partial: Array) -> None:
     for part in range(start + team(), stop, teams()):
-        for column in range(lane(), a.shape[1], LANES):
+        for column in range(lane(), width(a), LANES):
             partial[part, uint64(column)] = like(a, 0)
         first = part * _ROWS_PER_PARTIAL_SUM
         for row in range(first, min(first + _ROWS_PER_PARTIAL_SUM, len(a))):
-            for column in range(lane(), a.shape[1], LANES):
+            for column in range(lane(), width(a), LANES):
                 k = uint64(column)
                 partial[uint64(part), k] += a[uint64(row), k] * b[uint64(row), k]
 
@@ -39,7 +39,7 @@ def _add_runs(start: int, stop: int, keys: Array, updates: Array, table: Array) 
         i = first
         while i < len(keys) and keys[i] >> 32 == row:
             update = uint64(keys[i] & 0xFFFFFFFF)
-            for column in range(lane(), table.shape[1], LANES):
+            for column in range(lane(), width(table), LANES):
                 table[uint64(row), uint64(column)] += updates[update, uint64(column)]
             i += 1
 

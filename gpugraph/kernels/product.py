@@ -26,6 +26,7 @@ from gpugraph.backend.intrinsics import (
     teams,
     uint32,
     uint64,
+    width,
     worker,
     workers,
 )
@@ -34,7 +35,7 @@ from gpugraph.kernels.csr import Csr
 
 TILE, PER_LANE, WEIGHTED = constant(), constant(), constant()
 
-_PER_LANE = {1: 4096, 32: 8}  # a lane's share of a tile, by the lanes in a team
+_PER_LANE = {1: 1024, 32: 8}  # a lane's share of a tile, by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
 
 
@@ -166,7 +167,7 @@ def _multiply_block(
 ) -> None:
     cells_per_row = int64(1)
     if LANES > 1:
-        cells_per_row = int64(x.shape[1])
+        cells_per_row = width(x)
     for tile in range(start + team(), stop, teams()):
         first_row = int64(tile_rows[tile])
         open_row = int64(tile_rows[tile + 1])
@@ -185,10 +186,9 @@ def _multiply_block(
 def _add_carries(
     start: int, stop: int, offsets: Array, tile_rows: Array, carry: Array, out: Array
 ) -> None:
-    width = int64(out.shape[1])
     for item in range(start + worker(), stop, workers()):
-        tile = item // width
-        column = item - tile * width
+        tile = item // width(out)
+        column = item - tile * width(out)
         row = int64(tile_rows[tile + 1])
         # The first tile that leaves a row open collects for all that do.
         if row < len(out) and (tile == 0 or tile_rows[tile] != row):
@@ -213,12 +213,12 @@ class SparseProduct:
 
     def __call__(self, x: Array) -> Array:
         matrix, backend, xp = self.matrix, self.matrix.backend, self.matrix.backend.xp
-        width = 1 if x.ndim == 1 else x.shape[1]
-        columns = () if width == 1 else (width,)
-        out = backend.empty((matrix.n_rows, *columns), x.dtype)
-        carry = backend.empty((self._tiles, *columns), x.dtype)
+        columns = 1 if x.ndim == 1 else x.shape[1]
+        trailing = () if columns == 1 else (columns,)
+        out = backend.empty((matrix.n_rows, *trailing), x.dtype)
+        carry = backend.empty((self._tiles, *trailing), x.dtype)
         backend.launch(
-            _multiply_vector if width == 1 else _multiply_block,
+            _multiply_vector if columns == 1 else _multiply_block,
             self._tiles,
             matrix.offsets,
             matrix.indices,
@@ -227,18 +227,18 @@ class SparseProduct:
             xp.reshape(backend.contiguous(x), out.shape),
             out,
             carry,
-            cost=self._tile * width,
+            cost=self._tile * columns,
             TILE=self._tile,
             PER_LANE=self._per_lane,
             WEIGHTED=matrix.weighted,
         )
         backend.launch(
             _add_carries,
-            self._tiles * width,
+            self._tiles * columns,
             matrix.offsets,
             self._tile_rows,
-            xp.reshape(carry, (self._tiles, width)),
-            xp.reshape(out, (matrix.n_rows, width)),
+            xp.reshape(carry, (self._tiles, columns)),
+            xp.reshape(out, (matrix.n_rows, columns)),
             TILE=self._tile,
         )
         return xp.reshape(out, x.shape)

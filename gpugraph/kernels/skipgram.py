@@ -31,6 +31,7 @@ from gpugraph.backend.intrinsics import (
     team_barrier,
     teams,
     uint64,
+    width,
     worker,
     workers,
     zero_strip,
@@ -223,7 +224,7 @@ def draw_windows(model: Model, batch: Batch, centre: int) -> tuple[Array, Array]
     targets = backend.empty((count, model.negatives + 1), backend.xp.int32)
     args = (batch.walks, batch.numbers, batch.key, model.noise, centre, nodes, targets)
     shape = {"WINDOW": model.window, "TARGETS": model.negatives + 1}
-    backend.launch(_draw_windows, count, *args, cost=nodes.shape[1], max_teams=None, **shape)
+    backend.launch(_draw_windows, count, *args, cost=nodes.shape[1], **shape)
     return nodes, targets
 
 
@@ -245,13 +246,12 @@ def groups_in_flight(model: Model, batch: Batch) -> list[Batch]:
 
 @kernel("team")
 def _apply_sums(start: int, stop: int, rows: Array, sums: Array, table: Array) -> None:
-    width = int64(table.shape[1])
     for item in range(start + team(), stop, teams()):
         row = int64(rows[item])
         if row >= 0:
-            for column in range(lane(), width, LANES):
+            for column in range(lane(), width(table), LANES):
                 # Of the teams that name the same row, only one receives the sum.
-                total = atomic_swap(sums, row * width + column, 0)
+                total = atomic_swap(sums, row * width(table) + column, 0)
                 if total != 0:
                     table[row, column] += float32(total) * float32(1 / _FIXED_POINT)
 

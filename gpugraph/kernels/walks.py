@@ -21,6 +21,7 @@ from gpugraph.backend.intrinsics import (
     team,
     teams,
     uint64,
+    width,
     worker,
     workers,
 )
@@ -49,10 +50,9 @@ def _weight_between(cumulative: Array, row_start: Any, first: Any, end: Any) -> 
     """The weight of the entries `first..end-1` of the row that starts at `row_start`."""
     weight = float64(end - first)
     if WEIGHTED:
-        if end > first:
-            weight = cumulative[end - 1]
-            if first > row_start:
-                weight -= cumulative[first - 1]
+        weight = cumulative[end - 1]
+        if first > row_start:
+            weight -= cumulative[first - 1]
     return weight
 
 
@@ -171,7 +171,7 @@ def _walk(
                 nodes[k] = origins[numbers[walk] % len(origins)]
                 previous[k] = -1
                 out[walk, 0] = nodes[k]
-        for step in range(1, out.shape[1]):
+        for step in range(1, width(out)):
             for k in range(PER_LANE):
                 walk = base + k * LANES
                 if walk >= len(out):
@@ -181,7 +181,7 @@ def _walk(
                 if node >= 0:
                     first = int64(offsets[uint64(node)])
                     end = int64(offsets[uint64(node + 1)])
-                    if _weight_between(cumulative, first, first, end) > 0:
+                    if end > first:
                         bits = draw(keys[k], step)
                         if BIASED:
                             if step > 1:
@@ -205,7 +205,10 @@ def _walk(
 
 
 class Walker:
-    """Makes any of a seed's walks on request. Walk `i` starts at `origins[i % len(origins)]`."""
+    """Makes any of a seed's walks on request. Walk `i` starts at `origins[i % len(origins)]`.
+
+    The weights of `matrix` must be positive.
+    """
 
     def __init__(
         self, matrix: Csr, directed: bool, origins: Array, key: np.uint64, p: float, q: float
@@ -253,7 +256,7 @@ class Walker:
 def _count_visits(start: int, stop: int, walks: Array, counts: Array) -> None:
     for walk in range(start + team(), stop, teams()):
         if walks[walk, 1] >= 0:
-            for step in range(lane(), walks.shape[1], LANES):
+            for step in range(lane(), width(walks), LANES):
                 node = walks[walk, step]
                 if node >= 0 and counts[node] < 1 << 30:
                     atomic_add(counts, node, 1)

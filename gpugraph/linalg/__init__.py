@@ -2,7 +2,7 @@
 
 from gpugraph.linalg.convergence import ConvergenceError, Solution, Stopping
 from gpugraph.linalg.eigen import Eigenpair, lanczos, power_iteration
-from gpugraph.linalg.operators import Operator, SparseOperator
+from gpugraph.linalg.operators import Operator, sparse_operator
 from gpugraph.linalg.solve import block_cg, fixed_point, gmres
 
 __all__ = [
@@ -10,11 +10,11 @@ __all__ = [
     "Eigenpair",
     "Operator",
     "Solution",
-    "SparseOperator",
     "Stopping",
     "block_cg",
     "fixed_point",
     "gmres",
     "lanczos",
     "power_iteration",
+    "sparse_operator",
 ]

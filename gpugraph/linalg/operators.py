@@ -54,6 +54,7 @@ class Operator:
         return Operator(backend, lambda x: x * (entries if x.ndim == 1 else entries[:, None]))
 
 
-class SparseOperator(Operator):
-    def __init__(self, matrix: Csr, transpose: Callable[[], Operator] | None = None) -> None:
-        super().__init__(matrix.backend, SparseProduct(matrix), transpose)
+def sparse_operator(matrix: Csr, reverse: Callable[[], Csr] | None) -> Operator:
+    """`reverse` builds the transposed matrix; None for a symmetric one."""
+    transpose = reverse and (lambda: sparse_operator(reverse(), lambda: matrix))
+    return Operator(matrix.backend, SparseProduct(matrix), transpose)

@@ -1,0 +1,1 @@
+"""Seeded workloads, timing and quality measures for benchmarks."""

@@ -1,0 +1,33 @@
+"""How well node vectors predict labels, by the protocol of the DeepWalk paper."""
+
+import numpy as np
+
+
+def label_f1(
+    vectors: np.ndarray, labels: np.ndarray, labelled: float = 0.5, splits: int = 3
+) -> tuple[float, float]:
+    """Mean Micro-F1 and Macro-F1, in percent, for a boolean matrix of nodes by labels.
+
+    One logistic regression per label learns from a random share of the nodes. Each other node is
+    given its `k` most likely labels, where `k` is the number it truly has. Needs scikit-learn.
+    """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score
+    from sklearn.multiclass import OneVsRestClassifier
+
+    scores = []
+    for split in range(splits):
+        order = np.random.default_rng(split).permutation(len(vectors))
+        train, test = np.split(order, [int(labelled * len(vectors))])
+        model = OneVsRestClassifier(LogisticRegression(max_iter=500))
+        likelihood = model.fit(vectors[train], labels[train]).decision_function(vectors[test])
+        ranks = np.argsort(np.argsort(-likelihood, axis=1), axis=1)
+        predicted = ranks < labels[test].sum(axis=1, keepdims=True)
+        scores.append(
+            [
+                f1_score(labels[test], predicted, average=mean, zero_division=0)
+                for mean in ("micro", "macro")
+            ]
+        )
+    micro, macro = 100 * np.mean(scores, axis=0)
+    return float(micro), float(macro)

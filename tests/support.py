@@ -1,0 +1,53 @@
+"""Seeded graphs and small conversions that many tests share."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import gpugraph as gg
+from gpugraph.backend import backend_named, move
+
+KINDS = [
+    pytest.param(False, False, id="plain"),
+    pytest.param(False, True, id="weighted"),
+    pytest.param(True, False, id="directed"),
+    pytest.param(True, True, id="directed-weighted"),
+]
+
+
+def on(device, values):
+    return move(np.asarray(values), backend_named(device))
+
+
+def random_networkx(n, m, directed, weighted, seed):
+    """With a hub, loops, isolated nodes and, if directed, dead ends."""
+    rng = np.random.default_rng(seed)
+    graph = nx.gnm_random_graph(n - 3, m, seed=seed, directed=directed)
+    graph.add_edges_from((0, v) for v in range(1, n - 3, 2))
+    graph.add_edges_from([(1, 1), (2, 2), (3, n - 3)])
+    graph.add_nodes_from(range(n))
+    if weighted:
+        for _, _, attributes in graph.edges(data=True):
+            attributes["weight"] = rng.uniform(0.1, 3)
+    return graph
+
+
+def to_scipy(matrix):
+    return matrix.get() if hasattr(matrix, "get") else getattr(matrix, "on_host", matrix)
+
+
+def dense(g):
+    return to_scipy(g.to_sparse()).toarray()
+
+
+def edges(pairs, device, weight=None, **options):
+    source, target = zip(*pairs, strict=True) if pairs else ((), ())
+    return gg.Graph.from_edges(source, target, weight, device=device, **options)
+
+
+def assert_close(actual, expected, atol=1e-7, rtol=0):
+    np.testing.assert_allclose(gg.to_numpy(actual), expected, atol=atol, rtol=rtol)
+
+
+def assert_equal(actual, expected):
+    np.testing.assert_array_equal(gg.to_numpy(actual), gg.to_numpy(expected))
