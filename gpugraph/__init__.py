@@ -3,11 +3,17 @@
 The names in `__all__` are the public interface. The subpackages are private.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from gpugraph.backend import config, synchronize, to_numpy
 from gpugraph.embedding import Walks, deepwalk, node2vec, random_walks
 from gpugraph.features import degree, eigenvector_centrality, katz_centrality, pagerank
 from gpugraph.graph import Graph, grid_graph, rmat, stochastic_block_model
 from gpugraph.linalg import ConvergenceError, Solution
+
+if TYPE_CHECKING:
+    from gpugraph.io import read_graph, write_graph
 
 __version__ = "0.1.0"
 
@@ -25,8 +31,23 @@ __all__ = [
     "node2vec",
     "pagerank",
     "random_walks",
+    "read_graph",
     "rmat",
     "stochastic_block_model",
     "synchronize",
     "to_numpy",
+    "write_graph",
 ]
+
+# These load Arrow and SciPy, which would double the time of `import gpugraph`.
+_LAZY = {"read_graph": "gpugraph.io", "write_graph": "gpugraph.io"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'gpugraph' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

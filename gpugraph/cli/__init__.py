@@ -1,0 +1,5 @@
+"""The command line: parse, call, print."""
+
+from gpugraph.cli.run import main
+
+__all__ = ["main"]

@@ -1,0 +1,121 @@
+"""The options that every command shares: how to read the graph, and where to work on it."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gpugraph.backend import config
+from gpugraph.io.edge_table import Column, Request
+from gpugraph.io.read import Reading, read_and_report
+
+
+def _reading(*names: str, help: str, metavar: str | None = None) -> Any:
+    panel = "Reading the graph"
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+
+
+def _machine(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Machine", show_default=False)
+
+
+@dataclass(frozen=True)
+class GraphInput:
+    directed: Annotated[
+        bool | None,
+        _reading(
+            "--directed/--undirected", help="By default what the file declares, or undirected."
+        ),
+    ] = None
+    weight: Annotated[
+        str | None,
+        _reading(help="The weight column: a name, or a position from 1.", metavar="COLUMN"),
+    ] = None
+    no_weight: Annotated[bool, _reading("--no-weight", help="Ignore any weights.")] = False
+    source: Annotated[str | None, _reading(help="Where edges start.", metavar="COLUMN")] = None
+    target: Annotated[str | None, _reading(help="Where edges end.", metavar="COLUMN")] = None
+    header: Annotated[bool | None, _reading(help="Whether the first row names the columns.")] = None
+    separator: Annotated[
+        str | None, _reading(help=r"The character between columns; '\t' for a tab.", metavar="CHAR")
+    ] = None
+    comments: Annotated[bool | None, _reading(help="Whether # and % start comment lines.")] = None
+    duplicates: Annotated[
+        str | None, _reading(help="Merge the rows of an edge: sum, mean, min, max or count.")
+    ] = None
+    device: Annotated[
+        str | None, _machine("cpu, cuda or cuda:N. Default: GPUGRAPH_DEVICE, or cpu.")
+    ] = None
+    dtype: Annotated[str, _machine("float64 (default) or float32, for weights and features.")] = (
+        "float64"
+    )
+    threads: Annotated[int | None, _machine("CPU threads. Default: all cores.")] = None
+    memory: Annotated[
+        str | None, _machine("The memory budget, such as 8GB. Default: all free.")
+    ] = None
+
+    def read(self, path: Path) -> Reading:
+        if self.no_weight and self.weight is not None:
+            raise ValueError("--weight and --no-weight contradict each other; pass one")
+        request = Request(
+            _column(self.source),
+            _column(self.target),
+            False if self.no_weight else _column(self.weight),
+            self.header,
+            "\t" if self.separator == r"\t" else self.separator,
+            self.comments,
+        )
+        return read_and_report(
+            path,
+            request,
+            directed=self.directed,
+            duplicates=self.duplicates,
+            dtype=self.dtype,
+            device=self.device,
+            progress=sys.stderr.isatty(),
+        )
+
+
+def _column(text: str | None) -> Column | None:
+    return int(text) if text is not None and text.isdecimal() else text
+
+
+def with_graph_input(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `GraphInput` in place of the command's first parameter."""
+    shared = inspect.signature(GraphInput).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    def run(**arguments: Any) -> None:
+        given = GraphInput(**{name: arguments.pop(name) for name in shared})
+        with config(threads=given.threads, memory=given.memory):
+            command(given, **arguments)
+
+    parameters = [*own, *shared.values()]
+    vars(run).update(__signature__=inspect.Signature(parameters))
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    return run
+
+
+def describe(path: Path, reading: Reading, duplicates: str | None) -> str:
+    """How the file was read."""
+    g, tally = reading.graph, reading.tally
+    weights = f"from {reading.weight_from}" if reading.weight_from else "none"
+    if g.weighted and (duplicates == "count" or not reading.weight_from):
+        weights = "the number of rows of each edge"
+    merged = f"{tally.rows - tally.edges:,} merged"
+    if tally.mirrored:
+        merged += f" ({tally.mirrored:,} of them mirrors)"
+    return (
+        f"{path}: {reading.format}, edges from {reading.ends_from}\n"
+        f"  direction: {'directed' if g.directed else 'undirected'}, {reading.direction_from}\n"
+        f"  weights:   {weights}\n"
+        f"  rows:      {tally.rows:,} read, {merged}\n"
+        f"  graph:     {g.n_nodes:,} nodes with {'string' if g._index.is_text else 'integer'} ids, "
+        f"{g.n_edges:,} edges ({tally.loops:,} self-loops), on {g.device}"
+    )

@@ -1,0 +1,25 @@
+"""Runs a command, and turns warnings, errors and signals into one line and an exit status."""
+
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from gpugraph.cli.commands import app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # Leave by an exception, so that a partly written file is removed.
+    previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("always", category=UserWarning)
+            warnings.showwarning = lambda text, *_: print(f"warning: {text}", file=sys.stderr)
+            app(arguments, prog_name="gpugraph")
+    except OSError as error:
+        named = error.filename is not None
+        sys.exit(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")
+    except (ValueError, TypeError, RuntimeError, MemoryError) as error:
+        sys.exit(f"error: {error}")
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,6 @@
+"""Graph files in and out, and tables of results out. Arrow and SciPy do the parsing."""
+
+from gpugraph.io.read import read_graph
+from gpugraph.io.write import write_graph
+
+__all__ = ["read_graph", "write_graph"]

@@ -1,0 +1,36 @@
+"""What our own files say about themselves, as in `gpugraph format=1 directed=true`.
+
+It is a comment in text files and metadata in Parquet. docs/files.md defines it.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Declaration:
+    directed: bool | None = None
+    text_ids: bool = False  # even if they all look like integers
+    first_id: int = 1  # of a Matrix Market file's first row
+
+    def __str__(self) -> str:
+        text = f"gpugraph format={FORMAT} directed={str(bool(self.directed)).lower()}"
+        text += " ids=text" if self.text_ids else ""
+        return text + (f" first-id={self.first_id}" if self.first_id != 1 else "")
+
+    @classmethod
+    def among(cls, comments: Iterable[str]) -> "Declaration":
+        for comment in comments:
+            if match := re.match(r"[#%\s]*gpugraph format=(\d+)", comment):
+                if int(match[1]) > FORMAT:
+                    raise ValueError(
+                        f"it is in gpugraph's format {match[1]}, and this version reads up to "
+                        f"format {FORMAT}; upgrade gpugraph"
+                    )
+                said = dict(re.findall(r"([\w-]+)=([\w-]+)", comment))
+                directed, text_ids = said.get("directed") == "true", said.get("ids") == "text"
+                return cls(directed, text_ids, int(said.get("first-id", 1)))
+        return cls()

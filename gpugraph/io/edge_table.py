@@ -1,0 +1,31 @@
+"""What the caller asks of a reader, and what every reader hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+Column = str | int
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Column | None = None
+    target: Column | None = None
+    weight: Column | None = None  # or False, for none
+    header: bool | None = None
+    separator: str | None = None
+    comments: bool | None = None
+
+
+@dataclass(eq=False)
+class EdgeTable:
+    source: Any
+    target: Any
+    weight: Any
+    format: str
+    ends_from: str  # where the ends and weights were found, for the report
+    weight_from: str | None
+    place_of: Callable[[int], str]  # "line 7" for a row
+    directed: bool | None = None  # what the format declares
+    mentions_direction: bool = False
+    nodes: Any = None  # if the format lists them

@@ -1,0 +1,178 @@
+"""From a file to a graph, with an account of how it was read."""
+
+import codecs
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpugraph.backend import HOST, backend_named
+from gpugraph.backend.arguments import check_choice, warn
+from gpugraph.backend.progress import progress_bar
+from gpugraph.graph import Graph, build
+from gpugraph.graph.ids import RowError, as_ids, is_text
+from gpugraph.io import matrix_market, parquet
+from gpugraph.io.delimited import read_delimited
+from gpugraph.io.edge_table import EdgeTable, Request
+from gpugraph.io.files import open_input
+
+_HEAD_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Reading:
+    graph: Graph
+    format: str
+    ends_from: str
+    weight_from: str | None
+    direction_from: str
+    tally: build.Tally
+
+
+def read_graph(
+    path: str | os.PathLike[str],
+    *,
+    directed: bool | None = None,
+    weight: str | int | None = None,
+    source: str | int | None = None,
+    target: str | int | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    comments: bool | None = None,
+    nodes: Any = None,
+    duplicates: str | None = None,
+    dtype: Any = "float64",
+    device: str | None = None,
+) -> Graph:
+    """Read a delimited edge list, a Matrix Market file or a Parquet edge list.
+
+    Text is UTF-8, and may be compressed (.gz, .bz2, .zst). Ids are integers if every one prints
+    back as it was written, and strings otherwise.
+
+    Parameters
+    ----------
+    directed
+        By default what the format declares, and otherwise undirected.
+    weight
+        The weight column's name or position from 1, or False for none. By default a column is the
+        weight only if it is named `weight` or the format declares it.
+    source, target
+        The columns of the ends, by name or position from 1.
+    header, separator
+        Whether the first row names the columns, and the character between them (" " for any run
+        of blanks). By default both are found from the first rows.
+    comments
+        Whether lines that start with # or % are comments. By default they are, unless one could
+        as well be an edge between names, which is an error.
+    nodes, duplicates, dtype
+        As in `Graph.from_edges`.
+    device
+        "cpu", "cuda" or "cuda:N". By default `GPUGRAPH_DEVICE`, or the CPU.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "edges.csv")
+    ...     _ = path.write_text("source,target,weight\\nArya,Jon,2.5\\n")
+    ...     gg.read_graph(path)
+    <Graph: 2 nodes, 1 edges, undirected, weighted, float64 on cpu>
+    """
+    request = Request(source, target, weight, header, separator, comments)
+    options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
+    return read_and_report(Path(path), request, directed=directed, **options).graph
+
+
+def read_and_report(
+    path: Path,
+    request: Request,
+    *,
+    directed: bool | None,
+    duplicates: str | None,
+    dtype: Any,
+    device: str | None,
+    nodes: Any = None,
+    progress: bool = False,
+) -> Reading:
+    _check(request, directed, duplicates)
+    backend, dtype, asked = backend_named(device), build.real_dtype(dtype), directed
+    table = _read_table(path.expanduser(), request, directed, progress)
+    directed = bool(table.directed) if asked is None else asked
+    try:
+        with backend.active():
+            nodes = table.nodes if nodes is None else nodes
+            _agree_on_text(table, nodes)
+            index, matrix, tally = build.from_ids(
+                backend,
+                table.source,
+                table.target,
+                table.weight,
+                directed=directed,
+                nodes=nodes,
+                duplicates=duplicates,
+                dtype=dtype,
+            )
+    except RowError as error:
+        raise ValueError(f"{path}: {table.place_of(error.row)}: {error.problem}") from None
+
+    why = "as asked" if asked is not None else "as the file declares"
+    if asked is None and table.directed is None:
+        why = "by default"
+        _warn_about_direction(path, tally, table.mentions_direction)
+    g = Graph._of(index, matrix, tally.edges, directed, dtype)
+    return Reading(g, table.format, table.ends_from, table.weight_from, why, tally)
+
+
+def _check(request: Request, directed: bool | None, duplicates: str | None) -> None:
+    for name, flag in (
+        ("directed", directed),
+        ("header", request.header),
+        ("comments", request.comments),
+    ):
+        check_choice(name, flag, (None, False, True))
+    check_choice("duplicates", duplicates, build.DUPLICATES)
+    mark = request.separator
+    if mark is not None and (
+        len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n'
+    ):
+        raise ValueError(f"separator must be one character such as ',' or ' ', not {mark!r}")
+
+
+def _read_table(path: Path, request: Request, directed: bool | None, progress: bool) -> EdgeTable:
+    with open_input(path) as stream, progress_bar(progress, None, "reading", "B") as advance:
+        try:
+            head = stream.read(_HEAD_BYTES)
+            if head.startswith(parquet.MAGIC) and not head[len(parquet.MAGIC) :][:1].isalnum():
+                return parquet.read_parquet(path, request)
+            text = head.removeprefix(codecs.BOM_UTF8).lstrip()
+            if text.lower().startswith(matrix_market.BANNER):
+                return matrix_market.read_matrix_market(text + stream.read(), request, directed)
+            return read_delimited(head, stream, request, advance)
+        except (ValueError, OverflowError, pa.ArrowNotImplementedError) as error:
+            raise ValueError(f"{path}: {error}") from None
+        except OSError as error:
+            raise OSError(f"{path} is damaged, cut short or misnamed: {error}") from None
+
+
+def _agree_on_text(table: EdgeTable, nodes: Any) -> None:
+    """A file's ids may all look like integers although the caller's nodes are strings."""
+    if nodes is None or np.isscalar(nodes) or not isinstance(table.source, np.ndarray):
+        return
+    if is_text(as_ids("nodes", nodes[:1], HOST)):
+        table.source, table.target = (
+            pa.array(ids).cast(pa.string()) for ids in (table.source, table.target)
+        )
+
+
+def _warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> None:
+    one_way = tally.edges - tally.loops - tally.mirrored
+    if one_way and (tally.mirrored or mentioned):
+        sign = 'it says "directed"' if mentioned else f"{tally.mirrored:,} others do"
+        warn(
+            f"{path} was read as undirected, but {one_way:,} of its edges have no mirror and "
+            f"{sign}; pass directed=True (--directed) to keep directions, or directed=False "
+            "(--undirected) to confirm"
+        )

@@ -1,0 +1,85 @@
+"""Per-node results as files, keyed by the caller's ids."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from gpugraph.backend import Array, to_numpy
+from gpugraph.graph import Graph
+from gpugraph.io.files import open_output, output_format
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_WORD2VEC = (".txt", ".vec", ".emb", ".w2v")
+TABLE_SUFFIXES = (".parquet", *_SEPARATORS)
+VECTOR_SUFFIXES = (*TABLE_SUFFIXES, *_WORD2VEC)
+
+_CELLS_PER_PART = 1 << 24
+
+
+def node_column(g: Graph) -> Any:
+    return pa.array(g.nodes, pa.large_string() if g._index.is_text else pa.int64())
+
+
+def write_rows(table: Any, stream: Any, separator: str) -> None:
+    csv.write_csv(table, stream, csv.WriteOptions(include_header=False, delimiter=separator))
+
+
+def write_features(g: Graph, columns: Mapping[str, Array], path: Path) -> None:
+    table = pa.table({"node": node_column(g), **{k: to_numpy(v) for k, v in columns.items()}})
+    _write_parts([table], path)
+
+
+def check_ids_fit(g: Graph, path: Path) -> None:
+    """Raise if `write_vectors` could not write the ids of `g` to `path`."""
+    if g._index.is_text and output_format(path, VECTOR_SUFFIXES) in _WORD2VEC:
+        nodes = node_column(g)
+        bad = pc.match_substring_regex(nodes, r"^$|[\s\pZ]").index(True).as_py()
+        if bad >= 0:
+            raise ValueError(
+                f"word2vec text cannot hold the id {nodes[bad].as_py()!r}, since white space ends "
+                "an id there; write .parquet or .csv"
+            )
+
+
+def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
+    check_ids_fit(g, path)
+    parts = _vector_parts(node_column(g), vectors)
+    if output_format(path, VECTOR_SUFFIXES) not in _WORD2VEC:
+        _write_parts(parts, path)
+        return
+    with open_output(path) as stream:
+        stream.write(f"{vectors.shape[0]} {vectors.shape[1]}\n".encode())
+        for part in parts:
+            # Not the CSV writer, which would put quotes around names.
+            lines = pc.binary_join_element_wise(*(c.cast(pa.string()) for c in part.columns), " ")
+            stream.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
+
+
+def _vector_parts(nodes: Any, vectors: Array) -> Iterator[Any]:
+    n, dim = vectors.shape
+    size = _CELLS_PER_PART // dim
+    for first in range(0, max(n, 1), size):
+        columns = np.ascontiguousarray(to_numpy(vectors[first : min(first + size, n), :]).T)
+        named = {f"dim_{k}": column for k, column in enumerate(columns)}
+        yield pa.table({"node": nodes[first : first + size], **named})
+
+
+def _write_parts(parts: Iterable[Any], path: Path) -> None:
+    suffix, parts = output_format(path, TABLE_SUFFIXES), iter(parts)
+    first = next(parts)
+    with open_output(path) as stream:
+        if suffix == ".parquet":
+            with pq.ParquetWriter(stream, first.schema, use_dictionary=False) as writer:
+                for part in chain([first], parts):
+                    writer.write_table(part)
+            return
+        stream.write(f"{_SEPARATORS[suffix].join(first.column_names)}\n".encode())
+        for part in chain([first], parts):
+            write_rows(part, stream, _SEPARATORS[suffix])
