@@ -51,7 +51,12 @@ class Backend(ABC):
 
     @abstractmethod
     def sort(self, keys: Array) -> Array:
-        """Sort a vector, which may be overwritten."""
+        """Sort an int64 vector, which may be overwritten."""
+
+    def sort_pairs(self, keys: Array, values: Array) -> tuple[Array, Array]:
+        """Sort int64 `keys`, which may be overwritten, and order `values` stably with them."""
+        order = self.xp.argsort(keys, stable=True)
+        return self.xp.take(keys, order), self.xp.take(values, order)
 
     @abstractmethod
     def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:

@@ -122,15 +122,21 @@ def _load_strip(typing: Any, table: Any, row: Any, strip: Any) -> Any:
     return _STRIP(table, row, strip), emit
 
 
+def _emit_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+    for_writing, keep_close, is_data = _INT(int(signature.args[0].ndim == 2)), _INT(3), _INT(1)
+    hints = [for_writing, keep_close, is_data]
+    _call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
+
+
+@intrinsic
+def _prefetch(typing: Any, vector: Any, index: Any) -> Any:
+    return types.void(vector, index), _emit_prefetch
+
+
 @intrinsic
 def _prefetch_strip(typing: Any, table: Any, row: Any, strip: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        for_writing, keep_close, is_data = _INT(1), _INT(3), _INT(1)
-        hints = [for_writing, keep_close, is_data]
-        _call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
-
-    return types.void(table, row, strip), emit
+    return types.void(table, row, strip), _emit_prefetch
 
 
 @intrinsic
@@ -181,6 +187,7 @@ _INTRINSICS = {
     "atomic_add": _atomic("add"),
     "atomic_swap": _atomic("xchg"),
     "read_once": _inline(lambda vector, index: vector[index]),
+    "prefetch": _prefetch,
     "log": math.log,
     "zero_strip": _zero_strip,
     "load_strip": _load_strip,

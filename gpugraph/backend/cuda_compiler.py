@@ -130,6 +130,7 @@ def _item(array: Any) -> Any:
 _INDEX, _STRIP, _VOID = _cuda_types.Scalar(np.int64), _StripType(), _cuda_types.void
 _WORKER = "((long long)blockIdx.x * blockDim.x + threadIdx.x)"
 _WORKERS = "((long long)gridDim.x * blockDim.x)"
+_NOTHING = _Expression("(void)0", _VOID)  # for prefetches: other warps hide the wait
 _INTRINSICS = {
     "team": _Expression(f"({_WORKER} >> 5)", _INDEX),
     "teams": _Expression(f"({_WORKERS} >> 5)", _INDEX),
@@ -147,10 +148,11 @@ _INTRINSICS = {
     "atomic_add": _Expression("atomicAdd(&{0}[{1}], ({result})({2}))", _item),
     "atomic_swap": _Expression("atomicExch(&{0}[{1}], ({result})({2}))", _item),
     "read_once": _Expression("__ldcs(&{0}[{1}])", _item),
+    "prefetch": _NOTHING,
     "log": _Expression("log({0})", _same),
     "zero_strip": _Expression("make_float4(0, 0, 0, 0)", _STRIP),
     "load_strip": _Expression("gg_load_strip({0}, {1}, {2})", _STRIP),
-    "prefetch_strip": _Expression("(void)0", _VOID),  # other warps hide the wait
+    "prefetch_strip": _NOTHING,
     "add_strip": _Expression("gg_add_strip({0}, {1}, {2}, {3})", _VOID),
     "multiply_add": _Expression("gg_multiply_add({0}, {1}, {2})", _STRIP),
     "strip_sum": _Expression("gg_strip_sum({0})", _cuda_types.Scalar(np.float32)),

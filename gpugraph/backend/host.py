@@ -8,6 +8,7 @@ import numpy as np
 
 from gpugraph.backend.base import Array, Backend
 from gpugraph.backend.kernel import Kernel
+from gpugraph.backend.radix_sort import radix_sort
 from gpugraph.backend.settings import settings
 from gpugraph.backend.threads import parallel_map
 
@@ -16,7 +17,6 @@ from gpugraph.backend.threads import parallel_map
 _SMALLEST_TASK = 1 << 17
 _LARGEST_TASK = 1 << 24
 _TASKS_PER_THREAD = 8
-_SMALLEST_SPLIT_SORT = 1 << 18
 _CACHE_LINE = 64
 
 
@@ -63,14 +63,10 @@ class HostBackend(Backend):
         )
 
     def sort(self, keys: Array) -> Array:
-        # NumPy's vectorised sort uses one thread, so split at medians first. Splitting large
-        # parts further also keeps each call short enough for Ctrl-C.
-        largest = min(max(-(-keys.size // settings.threads), _SMALLEST_SPLIT_SORT), _LARGEST_TASK)
-        parts = [keys]
-        while parts[-1].size > largest:
-            parts = [half for halves in parallel_map(_split_at_median, parts) for half in halves]
-        parallel_map(np.ndarray.sort, parts, len(parts))
-        return keys
+        return radix_sort(self, keys, None)[0]
+
+    def sort_pairs(self, keys: Array, values: Array) -> tuple[Array, Array]:
+        return radix_sort(self, keys, values)
 
     def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
         from scipy.sparse import csr_array
@@ -98,12 +94,6 @@ class HostBackend(Backend):
     def active(self) -> AbstractContextManager[object]:
         # BLAS threads spin after each call, on the cores that the next kernel needs.
         return _native_pools().limit(limits=1, user_api="blas")
-
-
-def _split_at_median(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    middle = keys.size // 2
-    keys.partition(middle)
-    return keys[:middle], keys[middle:]
 
 
 @cache

@@ -107,6 +107,11 @@ def read_once(vector: Any, index: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(vector: Any, index: Any) -> Any:
+    """Start to fetch an entry that is needed soon."""
+
+
+@_intrinsic
 def log(value: Any) -> Any:
     """The natural logarithm of a float64."""
 

@@ -1,6 +1,19 @@
 """How well node vectors predict labels, by the protocol of the DeepWalk paper."""
 
+from pathlib import Path
+
 import numpy as np
+
+from gpugraph.backend import to_numpy
+from gpugraph.graph import Graph
+
+
+def read_labels(g: Graph, path: Path) -> np.ndarray:
+    """Nodes by labels, from a CSV file of integers with a header and `node,label` rows."""
+    nodes, labels = np.loadtxt(path, int, delimiter=",", skiprows=1, usecols=(0, 1), unpack=True)
+    matrix = np.zeros((g.n_nodes, labels.max() + 1), bool)
+    matrix[to_numpy(g.index_of(nodes)), labels] = True
+    return matrix
 
 
 def label_f1(

@@ -56,7 +56,7 @@ def as_weights(name: str, values: Any, backend: Backend, dtype: np.dtype) -> Arr
     if bad is not None:
         problem = f"{name} {float(weights[bad])} is not a finite {dtype}; correct or remove it"
         raise RowError(bad, problem)
-    return cast
+    return backend.contiguous(cast)
 
 
 def from_ids(
@@ -155,10 +155,7 @@ def _assemble(
 
 
 def _sort(backend: Backend, keys: Array, weights: Array | None) -> tuple[Array, Array | None]:
-    if weights is None:
-        return backend.sort(keys), None
-    order = backend.xp.argsort(keys, stable=False)
-    return backend.xp.take(keys, order), backend.xp.take(weights, order)
+    return (backend.sort(keys), None) if weights is None else backend.sort_pairs(keys, weights)
 
 
 def _merge_weights(

@@ -94,12 +94,13 @@ def _may_hide_text_ids(data: bytes, separator: str) -> bool:
     """Whether a field starts as 007, 0x10, +7 or -0 do, which Arrow reads as integers."""
     if b"+" in data or (b"-" in data and re.search(rb"-0(?!\.)", data)):
         return True
-    text = np.frombuffer(b"\n" + data, np.uint8)
-    before, first, second = text[:-2], text[1:-1], text[2:]
-    padded = (first == ord("0")) & (second >= ord("0"))
-    if separator > "0":
-        padded &= second != ord(separator)
-    return bool((padded & ((before <= ord(" ")) | (before == ord(separator)))).any())
+    text, mark = np.frombuffer(data, np.uint8), ord(separator)
+    after_break = text[:-2] <= min(max(mark, ord(" ")), ord(","))
+    if mark > ord(","):
+        after_break |= text[:-2] == mark
+    after_break &= text[1:-1] == ord("0")
+    following = np.append(text[2:][after_break], text[1:2] if data[:1] == b"0" else text[:0])
+    return bool(((following >= ord("0")) & (following != mark)).any())
 
 
 def _parse_any(data: bytes, first_line: int, layout: Layout, comments: bool) -> Block:

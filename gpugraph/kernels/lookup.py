@@ -48,8 +48,8 @@ def lookup_for(backend: Backend, ids: Array) -> Lookup:
         table = backend.full(span, -1, xp.int32)
         backend.launch(_fill_table, count, ids, low, table)
         return Lookup(_TABLE, low, high, ids, table)
-    order = xp.argsort(ids)
-    return Lookup(_SEARCH, low, high, xp.take(ids, order), xp.astype(order, xp.int32))
+    in_order = backend.sort_pairs(xp.asarray(ids, copy=True), backend.arange(count, xp.int32))
+    return Lookup(_SEARCH, low, high, *in_order)
 
 
 @kernel("lane")

@@ -16,6 +16,7 @@ from gpugraph.backend.intrinsics import (
     lane,
     lane_array,
     like,
+    prefetch,
     read_once,
     team,
     team_array,
@@ -37,16 +38,33 @@ TILE, PER_LANE, WEIGHTED = constant(), constant(), constant()
 
 _PER_LANE = {1: 1024, 32: 8}  # a lane's share of a tile, by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
+_PREFETCH_DISTANCE = 48
+
+
+@helper
+def _term(indices: Array, values: Array, x: Array, entry: Any, upcoming: Any) -> Any:
+    prefetch(x, uint32(indices[uint64(upcoming)]))
+    term = x[uint32(indices[uint64(entry)])]
+    if WEIGHTED:
+        term *= values[uint64(entry)]
+    return term
 
 
 @helper
 def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any) -> Any:
+    """Four terms at a time by hand: the compiler would choose slow vector gathers."""
     total = like(x, 0)
-    for entry in range(first, end):
-        if WEIGHTED:
-            total += values[uint64(entry)] * x[uint32(indices[uint64(entry)])]
-        else:
-            total += x[uint32(indices[uint64(entry)])]
+    entry = first
+    while entry + 4 <= end:
+        ahead = min(entry + _PREFETCH_DISTANCE, len(indices) - 4)
+        part = _term(indices, values, x, entry, ahead)
+        for k in range(1, 4):
+            part += _term(indices, values, x, entry + k, ahead + k)
+        total += part
+        entry += 4
+    while entry < end:
+        total += _term(indices, values, x, entry, min(entry + _PREFETCH_DISTANCE, len(indices) - 1))
+        entry += 1
     return total
 
 

@@ -1,0 +1,90 @@
+"""Times gpugraph and its peers in one run, checks every result, and prints a table."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import gpugraph as gg
+from benchmarks import centrality, embedding, gpu, reading, walks
+from benchmarks.setting import Setting, Skipped, WrongResult
+from gpugraph.backend import HOST, backend_named
+from gpugraph.backend.settings import settings
+from gpugraph.bench.report import HEADING, machine
+
+_QUALITY = [embedding.blogcatalog_quality, embedding.cora_batched]
+_ON_CPU = [
+    reading.start_up,
+    reading.read_speed,
+    reading.read_memory,
+    centrality.pagerank,
+    centrality.eigenvector,
+    centrality.katz,
+    walks.uniform_walks,
+    walks.biased_walks,
+    embedding.blogcatalog_speed,
+    embedding.cora_gensim,
+]
+_ON_GPU = [gpu.gpu_products, gpu.gpu_pagerank, gpu.gpu_solvers, gpu.gpu_walks, gpu.gpu_deepwalk]
+_BY_NAME = {job.__name__: job for job in (*_ON_CPU, *_ON_GPU, *_QUALITY)}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--device", default="cpu", help="cpu, cuda or cuda:N")
+    add("--only", nargs="+", choices=_BY_NAME, metavar="JOB", help=", ".join(_BY_NAME))
+    add("--data", type=Path, default=os.environ.get("GPUGRAPH_DATA"), help="the reference data")
+    add("--threads", type=int, default=settings.threads, help="for gpugraph and the peers alike")
+    add("--shrink", type=int, default=0, help="lower every R-MAT scale by this much")
+    add("--json", type=Path, help="also write the results here")
+    return parser
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    try:
+        backend = backend_named(options.device)
+    except (RuntimeError, ValueError) as error:
+        parser.error(str(error))
+    gg.config(threads=options.threads)
+    for variable in ("RAYON_NUM_THREADS", "POLARS_MAX_THREADS"):
+        os.environ[variable] = str(options.threads)
+    jobs = [*(_ON_CPU if backend is HOST else _ON_GPU), *_QUALITY]
+    if options.only:
+        jobs = [_BY_NAME[name] for name in options.only]
+
+    rows, skipped, wrong = [], {}, {}
+    print(machine(backend.name), HEADING, sep="\n\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        setting = Setting(
+            backend.name, options.threads, options.data, Path(scratch), options.shrink
+        )
+        for job in jobs:
+            try:
+                for row in job(setting):
+                    rows.append(row.as_json())
+                    print(row.as_markdown(), flush=True)
+            except (ModuleNotFoundError, Skipped) as reason:
+                skipped[job.__name__] = str(reason)
+            except WrongResult as reason:
+                wrong[job.__name__] = str(reason)
+    for label, reasons in (("skipped", skipped), ("WRONG", wrong)):
+        for name, why in reasons.items():
+            print(f"{label}: {name}: {why}")
+    if options.json:
+        report = {
+            "machine": machine(backend.name),
+            "rows": rows,
+            "skipped": skipped,
+            "wrong": wrong,
+        }
+        options.json.write_text(json.dumps(report, indent=2) + "\n")
+    return 1 if wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,67 @@
+"""Start-up, and reading an edge list into a graph."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+import gpugraph as gg
+from benchmarks.setting import Setting, check
+from gpugraph.bench.report import Row
+from gpugraph.bench.timing import race
+
+_IMPORT = "import time; t = time.perf_counter(); import gpugraph; print(time.perf_counter() - t)"
+# The peak in /proc starts anew with each program; the one from getrusage is inherited.
+_PEAK = """
+import pathlib, re, sys, gpugraph as gg
+def kilobytes(name):
+    return int(re.search(name + r":\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+gg.config(threads=int(sys.argv[3]))
+gg.read_graph(sys.argv[1], device="cpu")
+warm = kilobytes("VmRSS")
+g = gg.read_graph(sys.argv[2], device="cpu")
+print(1024 * (kilobytes("VmHWM") - warm) / (g._matrix.offsets.nbytes + g._matrix.indices.nbytes))
+print(g.n_edges)
+"""
+
+
+def _python(code: str, *arguments: object) -> list[float]:
+    output = subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)])
+    return [float(word) for word in output.split()]
+
+
+def start_up(setting: Setting) -> Iterator[Row]:
+    yield Row("import gpugraph", min(_python(_IMPORT)[0] for _ in range(5)), "s", at_most=0.3)
+
+
+def read_speed(setting: Setting) -> Iterator[Row]:
+    import polars as pl
+
+    name, g = setting.rmat(18)
+    path = setting.edge_file(g)
+
+    def peer() -> Any:
+        schema = {"u": pl.Int32, "v": pl.Int32}
+        frame = pl.read_csv(path, separator=" ", has_header=False, schema=schema)
+        u, v = frame["u"].to_numpy(), frame["v"].to_numpy()
+        ends = np.concatenate([u, v]), np.concatenate([v, u])
+        return scipy.sparse.coo_array((np.ones(2 * len(u), bool), ends)).tocsr()
+
+    ours, theirs = race(lambda: gg.read_graph(path, device=setting.device), peer)
+    read = ours.result.to("cpu")
+    expected = theirs.result[read.nodes][:, read.nodes]
+    check(expected.nnz == theirs.result.nnz, "nodes are missing")
+    check((read.to_sparse() != expected).nnz == 0, "the matrices differ")
+    job = f"Read and build, {name}"
+    yield Row(job, 1e3 * ours.seconds, "ms", "polars and SciPy", 1e3 * theirs.seconds, 1.5)
+
+
+def read_memory(setting: Setting) -> Iterator[Row]:
+    small = setting.edge_file(setting.rmat(14)[1]).rename(setting.scratch / "small.txt")
+    name, g = setting.rmat(22)
+    multiple, edges = _python(_PEAK, small, setting.edge_file(g), setting.threads)
+    check(edges == g.n_edges, "edges are missing")
+    yield Row(f"Peak memory of reading {name}", multiple, "x the graph", at_most=4)

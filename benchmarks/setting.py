@@ -1,0 +1,86 @@
+"""What every benchmark is given, and the checks that they share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+import gpugraph as gg
+from gpugraph.bench.workloads import workload
+
+
+class Skipped(Exception):
+    """A benchmark lacks its data."""
+
+
+class WrongResult(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Setting:
+    device: str
+    threads: int
+    data: Path | None
+    scratch: Path
+    shrink: int  # how many R-MAT scales below the stated ones to run
+
+    def rmat(self, scale: int, dtype: str = "float64") -> tuple[str, gg.Graph]:
+        name = f"rmat{max(scale - self.shrink, 8)}"
+        return name, workload(name, self.device, dtype)
+
+    def folder(self, name: str) -> Path:
+        if self.data is None:
+            raise Skipped("it needs the reference data: pass --data or set GPUGRAPH_DATA")
+        return self.data / name
+
+    def edge_file(self, g: gg.Graph) -> Path:
+        """Each edge once, in random order, as `u v` lines."""
+        path, order = self.scratch / "edges.txt", np.random.default_rng(0).permutation(g.n_edges)
+        ends = [gg.to_numpy(rows)[order] for rows in g._edge_rows()[:2]]
+        options = csv.WriteOptions(include_header=False, delimiter=" ")
+        csv.write_csv(pa.table(ends, names=["u", "v"]), path, options)
+        return path
+
+
+def check(condition: Any, problem: str) -> None:
+    if not condition:
+        raise WrongResult(problem)
+
+
+def check_close(ours: Any, theirs: Any, bound: float, order: int = 2) -> None:
+    """Both are scaled to a norm of 1 first."""
+    a, b = (gg.to_numpy(x).astype(np.float64) for x in (ours, theirs))
+    error = np.linalg.norm(a / np.linalg.norm(a, order) - b / np.linalg.norm(b, order), order)
+    check(error <= bound, f"the results differ by {error:.2g}, past {bound:g}")
+
+
+def steps_taken(g: gg.Graph, walks: Any) -> int:
+    """The steps in `walks`, once a sample of them is seen to follow edges to their end."""
+    sample = gg.to_numpy(walks[:: max(1, len(walks) // 2000)]).astype(np.int64)
+    u, v = sample[:, :-1].ravel(), sample[:, 1:].ravel()
+    matrix = g.to("cpu").to_sparse()
+    check(matrix[u[v >= 0], v[v >= 0]].all(), "a walk left the edges")
+    check(not np.diff(matrix.indptr)[u[(u >= 0) & (v < 0)]].any(), "a walk stopped early")
+    return int((walks[:, 1:] >= 0).sum())
+
+
+def ensmallen_graph(setting: Setting, g: gg.Graph) -> Any:
+    from ensmallen import Graph
+
+    graph = Graph.from_csv(
+        directed=False,
+        edge_path=str(setting.edge_file(g)),
+        edge_list_separator=" ",
+        edge_list_header=False,
+        sources_column_number=0,
+        destinations_column_number=1,
+        edge_list_numeric_node_ids=True,
+        number_of_nodes=g.n_nodes,
+        verbose=False,
+    )
+    graph.enable()  # its fastest layout
+    return graph

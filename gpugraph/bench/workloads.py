@@ -1,0 +1,28 @@
+"""The seeded graphs that benchmarks run on."""
+
+import re
+
+import numpy as np
+
+from gpugraph.graph import Graph, grid_graph, rmat, stochastic_block_model
+
+_SBM_NODES, _SBM_BLOCKS, _SBM_DEGREE, _SBM_INSIDE = 100_000, 20, 20, 0.8
+
+
+def workload(name: str, device: str, dtype: str = "float64") -> Graph:
+    """`rmatN` (Graph500 at scale N), `grid` (500 x 500) or `sbm` (100,000 nodes in 20 blocks)."""
+    if match := re.fullmatch(r"rmat(\d+)", name):
+        return rmat(int(match[1]), seed=0, dtype=dtype, device=device)
+    if name == "grid":
+        return grid_graph(500, 500, dtype=dtype, device=device)
+    if name != "sbm":
+        raise ValueError(f"there is no workload {name!r}; use 'grid', 'sbm' or one like 'rmat18'")
+    size = _SBM_NODES // _SBM_BLOCKS
+    p = np.full((_SBM_BLOCKS,) * 2, _SBM_DEGREE * (1 - _SBM_INSIDE) / (_SBM_NODES - size))
+    np.fill_diagonal(p, _SBM_DEGREE * _SBM_INSIDE / (size - 1))
+    return stochastic_block_model([size] * _SBM_BLOCKS, p, seed=0, dtype=dtype, device=device)
+
+
+def unprepared(g: Graph) -> Graph:
+    """`g` without what algorithms have cached on it, so that a timed call pays for that too."""
+    return Graph._of(g._index, g._matrix, g.n_edges, g.directed, g.dtype)
