@@ -108,7 +108,7 @@ def read_once(vector: Any, index: Any) -> Any:
 
 @_intrinsic
 def prefetch(vector: Any, index: Any) -> Any:
-    """Start to fetch an entry that is needed soon."""
+    """Start to fetch an entry that is needed soon. An index past the end is harmless."""
 
 
 @_intrinsic

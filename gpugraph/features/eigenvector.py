@@ -73,5 +73,7 @@ def top_eigenpair(adjacency: Adjacency, stopping: Stopping, method: str = "auto"
     op, largest = adjacency.T.operator, adjacency.weight_range[1]
     if largest != 1:
         op = (1 / largest) * op  # squared norms of very large or small weights leave the floats
-    pair = _METHODS[method](op, adjacency.ones(), stopping)
+    # The degrees are the first product with all ones, and without weights they are free.
+    start = adjacency.row_sums() / largest if adjacency.T is adjacency else adjacency.ones()
+    pair = _METHODS[method](op, start, stopping)
     return replace(pair, eigenvalue=pair.eigenvalue * largest)

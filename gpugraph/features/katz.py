@@ -4,6 +4,7 @@ The series behind it converges only for `alpha < 1/rho`. A positive solution pro
 spectral radius `rho` is computed only for the default factor, or when a solve gives no such proof.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -83,8 +84,11 @@ def _solve(adjacency: Adjacency, alpha: float, stopping: Stopping) -> Solution:
     backend, xp, ones = adjacency.backend, adjacency.backend.xp, adjacency.ones()
     system = (-alpha * adjacency.T.operator).plus_identity()
     if adjacency.T is adjacency:
-        solution = block_cg(system, ones[:, None], stopping)
-        solution = replace(solution, values=solution.values[:, 0])
+        # Solve for x - 1. Its right side, alpha * degrees, is the first product for free.
+        b = alpha * adjacency.row_sums()
+        scale = float(norm(backend, b)) / math.sqrt(b.shape[0]) or 1.0
+        rest = block_cg(system, b[:, None], replace(stopping, tol=stopping.tol / scale))
+        solution = Solution(1.0 + rest.values[:, 0], rest.steps, rest.residual * scale)
     else:
         solution = gmres(system, ones, stopping)
 

@@ -1,14 +1,21 @@
-"""PageRank by power iteration: one sparse product and one wait for the device a step."""
+"""PageRank by power iteration: one sparse product and one wait for the device a step.
 
+On an undirected graph the same vector solves a symmetric system, which conjugate gradients do in
+a half to a third of the steps. Power iteration then starts from there and applies the tolerance.
+"""
+
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer, check_number
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.build import as_weights
 from gpugraph.kernels.dense import scatter_add
-from gpugraph.linalg import Operator, Solution, Stopping, fixed_point
+from gpugraph.linalg import Operator, Solution, Stopping, block_cg, fixed_point
 
 
 @runs_on_graph_device
@@ -56,7 +63,7 @@ def pagerank(
     if steps is not None:
         stopping = Stopping(-1.0, check_integer("steps", steps, minimum=1))
     adjacency.refuse_negative("PageRank")
-    backend.require_memory(8 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
+    backend.require_memory(12 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
     restart = 1 / max(g.n_nodes, 1) if personalization is None else _restart(g, personalization)
 
     out = adjacency.row_sums()
@@ -71,10 +78,36 @@ def pagerank(
     def change(new: Array, old: Array) -> Array:
         return xp.sum(xp.abs(new - old))
 
-    solution: Solution = fixed_point(step, adjacency.ones() * restart, change, stopping)
+    start = Solution(adjacency.ones() * restart, 0, math.inf)
+    if steps is None and not g.directed and alpha * adjacency.weight_range[1] > 0:
+        start = _solve_symmetric(adjacency, out, alpha, start.values, stopping)
+    rest = replace(stopping, max_steps=stopping.max_steps - start.steps)
+    solution = fixed_point(step, start.values, change, rest)
+    solution = replace(solution, steps=solution.steps + start.steps)
     if steps is None:
         stopping.require("PageRank", solution)
     return solution if return_info else solution.values
+
+
+def _solve_symmetric(
+    adjacency: Adjacency, degrees: Array, alpha: float, restart: Array, stopping: Stopping
+) -> Solution:
+    """PageRank is `D^1/2 y` up to scale, where `(I - alpha D^-1/2 A D^-1/2) y = D^-1/2 v`."""
+    backend, xp = adjacency.backend, adjacency.backend.xp
+    linked = degrees > 0
+    roots = xp.sqrt(xp.where(linked, degrees, 1.0))
+    b = xp.where(linked, restart / roots, 0.0)
+    volume, squares, mass = backend.read(xp.sum(degrees), b @ b, b @ roots)
+    if not 0 < volume * squares < math.inf:
+        return Solution(restart, 0, math.inf)
+    # By Cauchy-Schwarz, this relative residual keeps the L1 change of a step within the tolerance.
+    tol = stopping.tol * (1 - mass + mass / (1 - alpha)) / math.sqrt(volume * squares)
+    tol = max(tol, float(xp.finfo(b.dtype).eps))
+    left, right = Operator.diagonal(backend, -alpha / roots), Operator.diagonal(backend, 1 / roots)
+    system = (left @ adjacency.operator @ right).plus_identity()
+    solution = block_cg(system, b[:, None], Stopping(tol, stopping.max_steps - 1))
+    x = xp.where(linked, xp.maximum(solution.values[:, 0] * roots, restart), restart)
+    return replace(solution, values=x / xp.sum(x))
 
 
 def _restart(g: Graph, personalization: Any) -> Array:

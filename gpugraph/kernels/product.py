@@ -42,8 +42,8 @@ _PREFETCH_DISTANCE = 48
 
 
 @helper
-def _term(indices: Array, values: Array, x: Array, entry: Any, upcoming: Any) -> Any:
-    prefetch(x, uint32(indices[uint64(upcoming)]))
+def _term(indices: Array, values: Array, x: Array, entry: Any, ahead: Any) -> Any:
+    prefetch(x, uint32(indices[uint64(entry + ahead)]))
     term = x[uint32(indices[uint64(entry)])]
     if WEIGHTED:
         term *= values[uint64(entry)]
@@ -51,19 +51,19 @@ def _term(indices: Array, values: Array, x: Array, entry: Any, upcoming: Any) ->
 
 
 @helper
-def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any) -> Any:
+def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any, ahead: Any) -> Any:
     """Four terms at a time by hand: the compiler would choose slow vector gathers."""
     total = like(x, 0)
     entry = first
     while entry + 4 <= end:
-        ahead = min(entry + _PREFETCH_DISTANCE, len(indices) - 4)
+        prefetch(indices, entry + 8 * _PREFETCH_DISTANCE)
         part = _term(indices, values, x, entry, ahead)
         for k in range(1, 4):
-            part += _term(indices, values, x, entry + k, ahead + k)
+            part += _term(indices, values, x, entry + k, ahead)
         total += part
         entry += 4
     while entry < end:
-        total += _term(indices, values, x, entry, min(entry + _PREFETCH_DISTANCE, len(indices) - 1))
+        total += _term(indices, values, x, entry, ahead)
         entry += 1
     return total
 
@@ -121,11 +121,12 @@ def _multiply_vector(
         first = tile * TILE - first_row
         end = min((tile + 1) * TILE - open_row, len(indices))
         if LANES == 1:
+            ahead = min(_PREFETCH_DISTANCE, len(indices) - end)
             for row in range(first_row, open_row):
                 row_end = int64(offsets[uint64(row + 1)])
-                out[uint64(row)] = _sum_entries(indices, values, x, first, row_end)
+                out[uint64(row)] = _sum_entries(indices, values, x, first, row_end, ahead)
                 first = row_end
-            carry[tile] = _sum_entries(indices, values, x, first, end)
+            carry[tile] = _sum_entries(indices, values, x, first, end, ahead)
         else:
             if end > first:
                 _stage_terms(indices, values, x, first, end, terms)
@@ -205,7 +206,9 @@ def _add_carries(
     start: int, stop: int, offsets: Array, tile_rows: Array, carry: Array, out: Array
 ) -> None:
     for item in range(start + worker(), stop, workers()):
-        tile = item // width(out)
+        tile = item
+        if width(out) > 1:
+            tile = item // width(out)
         column = item - tile * width(out)
         row = int64(tile_rows[tile + 1])
         # The first tile that leaves a row open collects for all that do.

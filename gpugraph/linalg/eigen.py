@@ -16,6 +16,7 @@ from gpugraph.linalg.operators import Operator
 
 _SHIFT = 0.5
 _BASIS_SIZE = 24
+_RISK_MARGIN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,10 @@ def lanczos(op: Operator, start: Array, stopping: Stopping) -> Eigenpair:
     size = basis.shape[0]
     basis[0, :] = start / norm(backend, start)
     projected = np.zeros((size, size))  # the operator in the basis; the lower triangle is used
-    last, beta, steps = 0, 0.0, 0
+    last, beta, steps, careful = 0, 0.0, 0, False
+    # Orthogonality decays only as Ritz pairs converge (Paige, 1971), by rounding over their
+    # residual. Until that could matter, the three-term recurrence is enough.
+    first_risk = _RISK_MARGIN * float(backend.xp.finfo(start.dtype).eps) / stopping.tol
     while True:
         newest = basis[last, :]
         w = op @ newest
@@ -62,7 +66,8 @@ def lanczos(op: Operator, start: Array, stopping: Stopping) -> Eigenpair:
         w -= alpha * newest
         if last and not beta:
             orthogonalise(w, basis[: last + 1, :])
-        alpha = alpha + orthogonalise(w, basis[: last + 1, :])[last]
+        if careful:
+            alpha = alpha + orthogonalise(w, basis[: last + 1, :])[last]
         projected[last, last], beta = backend.read(alpha, norm(backend, w))
         steps += 1
 
@@ -74,6 +79,10 @@ def lanczos(op: Operator, start: Array, stopping: Stopping) -> Eigenpair:
             vector = combine(backend, ritz[:, -1], basis)
             return Eigenpair(vector / norm(backend, vector), steps, residual, top)
 
+        at_risk = beta * np.abs(ritz[-1]).min() < first_risk * np.abs(values).max()
+        if not careful and (at_risk or last + 1 == size):
+            careful = True
+            orthogonalise(w, basis[: last + 1, :])
         w *= 1 / beta
         if last + 1 < size:
             last += 1
