@@ -148,7 +148,7 @@ def test_training_stays_on_the_device(solver):
         ({"p": float("nan")}, "p must be finite"),
         ({"walk_length": 1}, "walk_length must be at least 2"),
         ({"solver": "adam"}, "'fused', 'batched'"),
-        ({"window": 500}, r"window \* \(negatives \+ 1\) must be at most 1,024"),
+        ({"window": 500}, r"window \* \(negatives \+ 1\) must be at most 768"),
         ({**SMALL, "learning_rate": 1e30}, "diverged"),
     ],
 )

@@ -42,7 +42,8 @@ from gpugraph.kernels.random import below, draw
 WINDOW, TARGETS, STRIPS, HELD, SCORES = (constant() for _ in range(5))
 
 ROW_ALIGNMENT = 16  # tables are padded to a multiple of this many columns
-MOST_SCORES = 2048  # 2 * window * (negatives + 1) of them must fit a team's scratch
+MOST_SCORES = 1536  # 2 * window * (negatives + 1) of them must fit a team's scratch
+_SATURATED = 16.0
 _FIXED_POINT = float(1 << 22)
 
 
@@ -71,6 +72,11 @@ class Batch:
 
 
 @helper
+def _round_up(cells: Any) -> Any:
+    return (cells + 15) & -16
+
+
+@helper
 def _reach(walk_key: Any, centre: Any) -> Any:
     return 1 + below(draw(walk_key, centre * TARGETS), WINDOW)
 
@@ -86,7 +92,7 @@ def _target(walk: Array, noise: Array, walk_key: Any, centre: Any, k: Any) -> An
 @helper
 def _sigmoid(score: Any) -> Any:
     """Within 1e-6, and in plain arithmetic, which vectorises: exp(x) is exp(x/32)^32."""
-    x = min(max(score, float32(-16)), float32(16)) * float32(-1 / 32)
+    x = min(max(score, float32(-_SATURATED)), float32(_SATURATED)) * float32(-1 / 32)
     y = float32(1 / 24) + x * (float32(1 / 120) + x * float32(1 / 720))
     y = float32(1) + x * (float32(1) + x * (float32(1 / 2) + x * (float32(1 / 6) + x * y)))
     for _ in range(5):
@@ -96,7 +102,14 @@ def _sigmoid(score: Any) -> Any:
 
 @helper
 def _score(
-    vectors: Array, walk: Array, first: Any, centre: Any, size: Any, held: Any, scores: Any
+    vectors: Array,
+    walk: Array,
+    first: Any,
+    centre: Any,
+    size: Any,
+    targets: Any,
+    held: Any,
+    scores: Any,
 ) -> None:
     sums = lane_array(zero_strip(), TARGETS)
     for slot in range(size):
@@ -109,6 +122,8 @@ def _score(
                 sums[k] = multiply_add(x, held[strip * TARGETS + k], sums[k])
         for k in range(TARGETS):
             score = strip_sum(sums[k])
+            if k > 0 and targets[k] == targets[0]:
+                score = float32(-_SATURATED)  # a negative that is the centre takes no step
             if lane() == 0:
                 scores[slot * TARGETS + k] = score
 
@@ -131,9 +146,13 @@ def _train(
     context_sums: Array,
 ) -> None:
     steps = team_array(float32(0), SCORES)
+    labels = team_array(float32(0), SCORES)
+    for cell in range(lane(), SCORES, LANES):
+        steps[cell] = 0
+        labels[cell] = float32(cell % TARGETS == 0)
+    team_barrier()
     targets = lane_array(int32(0), TARGETS)
     upcoming = lane_array(int32(0), TARGETS)
-    rates = lane_array(float32(0), TARGETS)
     held = lane_array(zero_strip(), HELD)
     changes = lane_array(zero_strip(), TARGETS)
     for item in range(start + team(), stop, teams()):
@@ -151,24 +170,17 @@ def _train(
             for k in range(TARGETS):
                 targets[k] = upcoming[k]
                 upcoming[k] = _target(walk, noise, walk_key, min(centre + 1, length - 1), k)
-                # A negative that is the centre itself is skipped.
-                rates[k] = walk_rate * float32(k == 0 or targets[k] != targets[0])
                 for strip in range(STRIPS):
                     held[strip * TARGETS + k] = load_strip(contexts, targets[k], strip)
             reach = _reach(walk_key, centre)
             first = max(centre - reach, 0)
             size = min(centre + reach, length - 1) - first
 
-            _score(vectors, walk, first, centre, size, held, steps)
+            _score(vectors, walk, first, centre, size, targets, held, steps)
             team_barrier()
-            for cell in range(lane(), size * TARGETS, LANES):
-                steps[cell] = _sigmoid(steps[cell])
-            team_barrier()
-            if lane() == 0:
-                for slot in range(size):
-                    for k in range(TARGETS):
-                        cell = slot * TARGETS + k
-                        steps[cell] = rates[k] * (float32(k == 0) - steps[cell])
+            # Whole vectors of cells: the spare ones cost less than a scalar tail.
+            for cell in range(lane(), _round_up(size * TARGETS), LANES):
+                steps[cell] = walk_rate * (labels[cell] - _sigmoid(steps[cell]))
             team_barrier()
 
             entering = walk[uint64(min(centre + WINDOW + 1, length - 1))]
@@ -317,5 +329,5 @@ class FusedTrainer:
             TARGETS=targets,
             STRIPS=strips,
             HELD=strips * targets,
-            SCORES=2 * model.window * targets,
+            SCORES=_round_up.function(2 * model.window * targets),
         )
