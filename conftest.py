@@ -7,7 +7,7 @@ import pytest
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
-from tests.devices import stand_in
+from tests.devices import mock_cupy, stand_in
 
 
 def pytest_addoption(parser):
@@ -19,6 +19,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     stand_in.register()
+    mock_cupy.register()
     try:
         backend_named(config.getoption("--device") or "cpu")
     except (RuntimeError, ValueError) as error:
@@ -28,7 +29,7 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "device" not in metafunc.fixturenames:
         return
-    devices = ["cpu", "stand-in", "emulated"]
+    devices = ["cpu", "stand-in", "emulated", "mock-cupy"]
     if metafunc.definition.get_closest_marker("heavy"):
         devices.remove("emulated")
     chosen = metafunc.config.getoption("--device")

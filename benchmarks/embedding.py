@@ -50,13 +50,13 @@ def blogcatalog_quality(setting: Setting) -> Iterator[Row]:
 
 
 def blogcatalog_speed(setting: Setting) -> Iterator[Row]:
-    from ensmallen.models import SkipGram
+    from ensmallen import models
 
     g, labels = _labelled(setting, "blogcatalog", "labels.csv")
     graph, walks = ensmallen_graph(setting, g), _shuffled_walks(g)
 
     def ensmallen() -> Any:
-        model = SkipGram(
+        model = models.SkipGram(
             embedding_size=128,
             window_size=10,
             number_of_negative_samples=5,

@@ -12,6 +12,8 @@ from benchmarks.setting import Setting, check, check_close, steps_taken
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import Timed, race
 from gpugraph.bench.workloads import unprepared
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.linalg import Operator
 
 _PAGERANK_STEPS = 20
 
@@ -37,10 +39,12 @@ def gpu_products(setting: Setting) -> Iterator[Row]:
     ]:
         name, g = setting.rmat(scale, dtype)
         x = cupy.random.default_rng(0).random((g.n_nodes, *columns), dtype=dtype)
-        matrices = g._adjacency().operator, g.to_sparse()
+        matrices = Operator(g._backend, SparseProduct(g._matrix)), g.to_sparse()
         ours, theirs = race(*(partial(_repeat, 10, a, x) for a in matrices), repeats=2)
         check_close(ours.result.ravel()[::7], theirs.result.ravel()[::7], 1e-5)
-        job = f"Sparse times {f'{columns[0]} columns' if columns else 'vector'}, {name}, {dtype}"
+        job = (
+            f"Our kernel times {f'{columns[0]} columns' if columns else 'vector'}, {name}, {dtype}"
+        )
         yield _against(job, ours, "cuSPARSE", theirs, calls=10)
 
 

@@ -1,6 +1,7 @@
 """What a device must offer beyond the Array API."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
@@ -74,6 +75,12 @@ class Backend(ABC):
     @abstractmethod
     def active(self) -> AbstractContextManager[object]:
         """The context in which algorithms run on this backend."""
+
+    def library_product(
+        self, offsets: Array, indices: Array, values: Array | None, real: Any
+    ) -> Callable[[Array], Array] | None:
+        """The sparse library's product with a square CSR matrix, or None to use our kernel."""
+        return None
 
     def sparse_entries(self, matrix: Any) -> tuple[Array, Array, Array]:
         """Rows, columns and values of a sparse matrix, with repeated entries added up."""

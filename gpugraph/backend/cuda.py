@@ -1,6 +1,8 @@
 """An NVIDIA GPU: CuPy arrays, cupyx sparse matrices and kernels on the caller's stream."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import cupy
@@ -11,6 +13,8 @@ from cupyx.scipy import sparse
 from gpugraph.backend.base import Array, Backend
 from gpugraph.backend.cuda_compiler import LANES, STRIP, launch_on_gpu
 from gpugraph.backend.kernel import Kernel
+
+_MOST_BLOCK_ENTRIES = 2**31 - 1
 
 
 def current_gpu() -> int:
@@ -70,10 +74,28 @@ class CudaBackend(Backend):
 
     def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
         # cuSPARSE takes one index type.
-        indices = indices.astype(offsets.dtype, copy=False)
-        matrix = sparse.csr_array((values, indices, offsets), shape=(offsets.size - 1,) * 2)
-        matrix.has_canonical_format = True
-        return matrix
+        return _csr(offsets, indices.astype(offsets.dtype, copy=False), values, offsets.size - 1)
+
+    def library_product(
+        self, offsets: Array, indices: Array, values: Array | None, real: Any
+    ) -> Callable[[Array], Array] | None:
+        """cuSPARSE, which needs stored values and is fastest with 32-bit offsets."""
+        ones = min(indices.size, _MOST_BLOCK_ENTRIES) if values is None else 0
+        # Our kernel reads no values, so it serves when the ones would crowd out the solver.
+        if indices.size == 0 or 2 * ones * np.dtype(real).itemsize > self.memory_budget():
+            return None
+        shared = self.full(ones, 1.0, real)
+        blocks, n, row, first = [], offsets.size - 1, 0, 0
+        while row < n:
+            end_row, end = n, indices.size
+            if end - first > _MOST_BLOCK_ENTRIES:
+                end_row = int(cupy.count_nonzero(offsets <= first + _MOST_BLOCK_ENTRIES)) - 1
+                end = int(offsets[end_row])
+            starts = (offsets[row : end_row + 1] - first).astype(np.int32)
+            stored = shared[: end - first] if values is None else values[first:end]
+            blocks.append(_csr(starts, indices[first:end], stored, n))
+            row, first = end_row, end
+        return partial(_multiply, blocks)
 
     def owns_sparse(self, matrix: Any) -> bool:
         return sparse.issparse(matrix) and self.owns(matrix.data)
@@ -88,3 +110,17 @@ class CudaBackend(Backend):
 
     def active(self) -> AbstractContextManager[object]:
         return cupy.cuda.Device(self.number)
+
+
+def _csr(offsets: Array, indices: Array, values: Array, columns: int) -> Any:
+    matrix = sparse.csr_array((values, indices, offsets), shape=(offsets.size - 1, columns))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+def _multiply(blocks: list[Any], x: Array) -> Array:
+    # cuSPARSE works column-major, and has a faster routine for a vector than for one column.
+    operand = cupy.asfortranarray(x.reshape(-1) if x.size == len(x) else x)
+    parts = [block @ operand for block in blocks]
+    product = parts[0] if len(parts) == 1 else cupy.concatenate(parts)
+    return cupy.ascontiguousarray(product).reshape(x.shape)

@@ -55,7 +55,8 @@ GG_INLINE void gg_add_four(int* to, float4 v) {
   atomicAdd(to, __float2int_rn(v.x)); atomicAdd(to + 1, __float2int_rn(v.y));
   atomicAdd(to + 2, __float2int_rn(v.z)); atomicAdd(to + 3, __float2int_rn(v.w));
 }
-template <class Table> GG_INLINE void gg_add_strip(Table& table, long long row, int strip, float4 v) {
+template <class Table>
+GG_INLINE void gg_add_strip(Table& table, long long row, int strip, float4 v) {
   int column = 128 * strip + 4 * GG_LANE;
   if (column < table.shape()[1]) gg_add_four(&table[row * table.shape()[1] + column], v);
 }
@@ -163,7 +164,8 @@ Signature = tuple[tuple[np.dtype, int], ...]  # each argument's dtype and rank; 
 
 def kernel_arguments(items: int, args: Sequence[Any]) -> tuple[tuple[Any, ...], Signature]:
     """The arguments of a launch, with Python numbers given their C types."""
-    typed = tuple(arg if hasattr(arg, "dtype") else np.array(arg)[()] for arg in (0, items, *args))
+    given: tuple[Any, ...] = (0, items, *args)
+    typed = tuple(arg if hasattr(arg, "dtype") else np.array(arg)[()] for arg in given)
     if not all(arg.flags.c_contiguous for arg in typed):
         raise ValueError("kernels take contiguous arrays only")
     return typed, tuple((arg.dtype, arg.ndim) for arg in typed)

@@ -120,8 +120,8 @@ def radix_sort(host: Backend, keys: Array, values: Array | None) -> tuple[Array,
 
     shifts = np.array(_digit_shifts(varying % (1 << shift)), np.int64)
     cost = len(shifts) * (keys.size >> bucket_bits) + 1
-    args = (bounds, shifts, *dealt, *spare)
-    host.launch(_sort_buckets, 1 << bucket_bits, *args, cost=cost, max_teams=None, **options)
+    buckets = (bounds, shifts, *dealt, *spare)
+    host.launch(_sort_buckets, 1 << bucket_bits, *buckets, cost=cost, max_teams=None, **options)
     result = spare if len(shifts) % 2 else dealt
     return result[0], None if values is None else result[1]
 

@@ -8,7 +8,7 @@ from typing import Any
 from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.settings import settings
 
-HEADING = "| Job | gpugraph | Peer | Peer's figure | Ratio | Target | Met |\n|---|---|---|---|---|---|---|"
+HEADING = "| Job | gpugraph | Peer | Peer's figure | Ratio | Target | Met |\n|" + "---|" * 7
 
 
 @dataclass(frozen=True)

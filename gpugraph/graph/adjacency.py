@@ -28,7 +28,7 @@ class Adjacency:
 
     @cached_property
     def operator(self) -> Operator:
-        return sparse_operator(self.matrix, self._reverse)
+        return sparse_operator(self.matrix, self.real, self._reverse)
 
     def ones(self) -> Array:
         return self.backend.full(self.matrix.n_rows, 1.0, self.real)

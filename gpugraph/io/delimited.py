@@ -53,9 +53,8 @@ def read_delimited(
 
     blocks = parallel_map(parse, chain(seen, texts))
     source, target = [block.source for block in blocks], [block.target for block in blocks]
-    if all(isinstance(part, np.ndarray) for part in source):
-        join = np.concatenate
-    else:
+    join: Callable[[list[Any]], Any] = np.concatenate
+    if not all(isinstance(part, np.ndarray) for part in source):
         join = _join_as_text
         before = _edge_like(comments[: len(comments) - any(layout.columns.names)], layout)
         _refuse_edge_like(before + [c for b in blocks for c in b.edge_like_comments], request)

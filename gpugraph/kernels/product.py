@@ -6,6 +6,7 @@ writes the rows that end in it and leaves the rest of its sum as a carry, which 
 adds in a fixed order. An unweighted matrix reads no values.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from gpugraph.backend import Array
@@ -263,3 +264,9 @@ class SparseProduct:
             TILE=self._tile,
         )
         return xp.reshape(out, x.shape)
+
+
+def choose_product(matrix: Csr, real: Any) -> Callable[[Array], Array]:
+    """The device's own sparse library if it has a product for this matrix, or else our kernel."""
+    arrays = matrix.offsets, matrix.indices, matrix.values
+    return matrix.backend.library_product(*arrays, real) or SparseProduct(matrix)

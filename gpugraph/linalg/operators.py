@@ -6,7 +6,7 @@ from typing import Any
 
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.product import choose_product
 
 
 class Operator:
@@ -54,7 +54,11 @@ class Operator:
         return Operator(backend, lambda x: x * (entries if x.ndim == 1 else entries[:, None]))
 
 
-def sparse_operator(matrix: Csr, reverse: Callable[[], Csr] | None) -> Operator:
-    """`reverse` builds the transposed matrix; None for a symmetric one."""
-    transpose = reverse and (lambda: sparse_operator(reverse(), lambda: matrix))
-    return Operator(matrix.backend, SparseProduct(matrix), transpose)
+def sparse_operator(matrix: Csr, real: Any, reverse: Callable[[], Csr] | None) -> Operator:
+    """For arrays of the dtype `real`. `reverse` builds the transpose; None if it is symmetric."""
+    multiply = choose_product(matrix, real)
+    if reverse is None:
+        return Operator(matrix.backend, multiply)
+    return Operator(
+        matrix.backend, multiply, lambda: sparse_operator(reverse(), real, lambda: matrix)
+    )
