@@ -51,3 +51,10 @@ def assert_close(actual, expected, atol=1e-7, rtol=0):
 
 def assert_equal(actual, expected):
     np.testing.assert_array_equal(gg.to_numpy(actual), gg.to_numpy(expected))
+
+
+def edge_dict(g):
+    """Weights by pair of ids, with an undirected edge once, in the order of the rows."""
+    matrix, ids = to_scipy(g.to_sparse()).tocoo(), g.nodes.tolist()
+    entries = zip(matrix.row, matrix.col, matrix.data, strict=True)
+    return {(ids[u], ids[v]): weight for u, v, weight in entries if g.directed or u <= v}

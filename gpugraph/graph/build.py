@@ -31,6 +31,12 @@ class Tally:
     mirrored: int  # undirected edges that were given both ways
 
 
+class RepeatError(ValueError):
+    """A weighted edge, whose ends are the rows `ends`, is given more than once."""
+
+    ends: tuple[int, ...]
+
+
 def real_dtype(dtype: Any) -> np.dtype:
     """NumPy's float32 or float64, from any library's spelling of it."""
     name = "float64" if dtype is None or dtype is float else getattr(dtype, "__name__", str(dtype))
@@ -94,7 +100,14 @@ def from_ids(
     if unknown is not None:
         end = source if int(index.find(source[unknown : unknown + 1])[0]) < 0 else target
         raise RowError(unknown, f"{id_at(end, unknown)!r} is not in nodes; add it, or omit nodes")
-    return index, *_assemble(index, keys, weights, directed, duplicates, dtype)
+    try:
+        return index, *_assemble(index, keys, weights, directed, duplicates, dtype)
+    except RepeatError as error:
+        (u, v), first, second = error.ends, index.find(source), index.find(target)
+        same = (first == u) & (second == v)
+        if not directed:
+            same |= (first == v) & (second == u)
+        raise RowError(int(backend.xp.nonzero(same)[0][-1]), str(error)) from None
 
 
 def from_rows(
@@ -172,11 +185,13 @@ def _merge_weights(
         differs = (later == MIRROR) & (weights[1:] != weights[:-1])
         bad = first_true(backend, (later == REPEAT) | differs)
         if bad is not None:
-            raise ValueError(
+            error = RepeatError(
                 f"the weighted edge {edge_at(keys[bad])} is given more than once (weights "
                 f"{float(weights[bad]):g} and {float(weights[bad + 1]):g}); say how to merge its "
                 "rows with duplicates= (--duplicates): sum, mean, min, max or count"
             )
+            error.ends = edge_keys.split_key(int(keys[bad]))
+            raise error
         return weights[kinds >= NEW_EDGE]
     starts = xp.astype(xp.nonzero(kinds >= NEW_EDGE)[0], xp.int64)
     bounds = xp.concat([starts, backend.full(1, keys.shape[0], xp.int64)])

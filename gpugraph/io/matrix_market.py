@@ -22,7 +22,7 @@ def read_matrix_market(data: bytes, request: Request, directed: bool | None) -> 
     n, columns, entries, form, field, symmetry = scipy.io.mminfo(io.BytesIO(data))
     if n != columns:
         raise ValueError(f"an adjacency matrix is square, and this one is {n:,} x {columns:,}")
-    weighted = field != "pattern" and request.weight is not False
+    weighted = field != "pattern" and entries > 0 and request.weight is not False
     if weighted and field == "complex":
         raise ValueError("its values are complex; ignore them with weight=False (--no-weight)")
     HOST.require_memory(32 * (n + entries), f"a matrix of {n:,} rows", "use a smaller one")

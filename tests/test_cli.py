@@ -1,0 +1,130 @@
+import os
+import pty
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import networkx as nx
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from pyarrow import csv
+
+import gpugraph as gg
+from gpugraph.cli import main
+from tests.support import assert_close, assert_equal
+
+SMALL = "--dim 16 --walks-per-node 2 --walk-length 6 --window 2 --negatives 2"
+PEOPLE = "Source,Target,Weight\nJon,Arya,2\nArya,Jon,2\nJon,Sam,1\nSam,007,0.5\nSam,Arya,1\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text(PEOPLE)
+
+    def command(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return SimpleNamespace(status=stop.value.code, text="".join(capsys.readouterr()))
+
+    return command
+
+
+def test_features_carry_ids_and_the_reading_is_reported(run, device):
+    result = run(f"features in.csv -o out.csv --device {device}")
+    assert result.status == 0
+    for said in ("undirected, by default", "from column 'Weight'", "5 read, 1 merged", device):
+        assert said in result.text
+    table = csv.read_csv("out.csv").to_pydict()
+    assert list(table) == ["node", "degree", "eigenvector", "katz", "pagerank"]
+    assert (table["node"], table["degree"]) == (["007", "Arya", "Jon", "Sam"], [0.5, 3, 3, 2.5])
+    graph = nx.parse_edgelist(PEOPLE.split()[1:], delimiter=",", data=[("weight", float)])
+    rank = nx.pagerank(graph, tol=1e-12, max_iter=999)
+    assert_close(table["pagerank"], [rank[node] for node in table["node"]])
+
+
+def test_an_undefined_column_is_left_out_with_a_note(run, tmp_path):
+    (tmp_path / "chain.txt").write_text("1 2\n2 3\n")
+    result = run("features chain.txt --directed -o out.parquet")
+    assert "warning: left out the column 'eigenvector'" in result.text
+    names = pq.read_table("out.parquet").column_names
+    assert names == ["node", "in_degree", "out_degree", "katz", "pagerank"]
+
+
+def test_every_vector_format_holds_the_same_vectors(run, tmp_path, device):
+    options = {"dim": 16, "walks_per_node": 2, "walk_length": 6, "window": 2, "negatives": 2}
+    g = gg.read_graph("in.csv", directed=False, device=device)
+    expected = gg.node2vec(g, q=0.5, deterministic=True, seed=0, **options)
+    for suffix in ("parquet", "csv", "txt"):
+        line = f"embed in.csv -o out.{suffix} {SMALL} -q 0.5 --deterministic --device {device}"
+        assert run(line).status == 0
+    header, *rows = (line.split(" ") for line in (tmp_path / "out.txt").read_text().splitlines())
+    assert header == ["4", "16"]
+    tables = pq.read_table("out.parquet"), csv.read_csv("out.csv")
+    for nodes, *columns in [zip(*rows, strict=True), *(t.to_pydict().values() for t in tables)]:
+        assert list(nodes) == g.nodes.tolist()
+        assert_equal(np.float32(columns).T, expected)
+
+
+@pytest.mark.parametrize(("text", "rows"), [("", 0), ("5 5\n", 1)])
+@pytest.mark.parametrize("command", ["features", f"embed {SMALL}"])
+def test_empty_and_one_node_graphs(run, tmp_path, command, text, rows):
+    (tmp_path / "tiny.txt").write_text(text)
+    assert run(f"{command} tiny.txt -o out.parquet").status == 0
+    assert pq.read_table("out.parquet").num_rows == rows
+
+
+def test_info(run):
+    assert "cpu: 3 threads" in run("info --threads 3").text
+    text = run("info in.csv --directed").text
+    assert "4 nodes with string ids, 5 edges" in text
+    assert "from 0.5 to 2" in text
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("features absent.csv -o old.csv", "absent.csv: No such file"),
+        ("features . -o old.csv", "Is a directory"),
+        ("features in.csv -o in.csv", "is the input file"),
+        ("features in.csv -o out.xlsx", ".parquet, .csv, .tsv"),
+        ("features in.csv -o nowhere/out.csv", "there is no folder nowhere"),
+        ("features in.csv -o old.csv --katz-alpha 5", "not below the bound"),
+        ("features in.csv -o old.csv --weight cost", "'Source', 'Target', 'Weight'"),
+        ("features in.csv -o old.csv --weight 3 --no-weight", "contradict"),
+        ("features in.csv -o old.csv --device gpu", "'cpu', 'cuda'"),
+        ("embed in.csv -o old.csv --memory 1KB", "memory budget"),
+        ("embed in.csv -o old.csv --method deepwalk -q 2", "--method node2vec"),
+        ("embed spaced.csv -o out.txt", "cannot hold the id 'Jon Snow'"),
+    ],
+)
+def test_a_failure_is_one_message_and_touches_no_file(run, tmp_path, line, message):
+    (tmp_path / "old.csv").write_text("precious")
+    (tmp_path / "spaced.csv").write_text("from,to\nJon Snow,Sam\n")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    status = run(line).status
+    assert status.startswith("error: ")
+    assert message in status
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_cuda_without_a_gpu_exits_without_a_traceback(run):
+    command = [sys.executable, "-m", "gpugraph", "info", "in.csv", "--device", "cuda"]
+    hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    result = subprocess.run(command, env=hidden, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.startswith("error: device 'cuda' needs")
+    assert result.stderr.count("\n") == 1
+
+
+def test_progress_shows_only_on_a_terminal(run):
+    line = f"embed in.csv -o out.csv {SMALL}"
+    assert "training" not in run(line).text
+    screen, terminal = pty.openpty()
+    size = {**os.environ, "TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
+    command = [sys.executable, "-m", "gpugraph", *line.split()]
+    subprocess.run(command, stderr=terminal, env=size, check=True)
+    assert b"training" in os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)

@@ -1,0 +1,209 @@
+"""Each of the four checks that stand in for a GPU must catch the fault that it exists for."""
+
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+from cupy.cuda.compiler import CompileException
+
+import gpugraph as gg
+from gpugraph import kernels
+from gpugraph.backend import HOST, backend_named, cuda_compiler
+from gpugraph.backend.devices import backends
+from gpugraph.backend.intrinsics import (
+    LANES,
+    int64,
+    lane,
+    team,
+    team_array,
+    team_barrier,
+    team_sum,
+    teams,
+    uint64,
+    worker,
+    workers,
+)
+from gpugraph.backend.kernel import Kernel, helper, kernel
+from tests.devices import mock_cupy, nvrtc
+from tests.devices.emulator import KernelFault
+from tests.devices.stand_in import at_most
+from tests.support import on
+
+STAND_IN, EMULATED = "stand-in", "emulated"
+
+
+def test_the_stand_in_refuses_calls_outside_the_standard():
+    x = on(STAND_IN, [1, 2])
+    with pytest.raises(AttributeError, match="bincount"):
+        backend_named(STAND_IN).xp.bincount(x)
+    with pytest.raises(IndexError):
+        x[on(STAND_IN, [0])] = 5
+
+
+def test_the_stand_in_refuses_mixed_devices():
+    backend, x = backend_named(STAND_IN), on(STAND_IN, [1.0, 2.0])
+    with pytest.raises(ValueError, match="device"):
+        x + backend.xp.ones(2)
+    with pytest.raises(TypeError, match="another device"):
+        backend.launch(_past_the_end, 1, np.zeros(2))
+
+
+@pytest.mark.parametrize("copy", [np.asarray, np.from_dlpack])
+def test_the_stand_in_refuses_silent_copies(copy):
+    with pytest.raises(RuntimeError):
+        copy(on(STAND_IN, [1.0, 2.0]))
+
+
+def test_the_stand_in_counts_waits_transfers_and_launches():
+    backend, x = backend_named(STAND_IN), on(STAND_IN, np.arange(100.0))
+    with pytest.raises(AssertionError, match="host waits"), at_most(waits=10):
+        sum(float(x[i]) for i in range(100))
+    with pytest.raises(AssertionError, match="host waits"), at_most(waits=0):
+        x[x > 3]
+    with pytest.raises(AssertionError, match="copied"), at_most(waits=10):
+        gg.to_numpy(x)
+    with pytest.raises(AssertionError, match="launches"), at_most(waits=1):
+        [backend.launch(_past_the_end, 1, x) for _ in range(9)]
+
+
+@kernel("lane")
+def _mixed_minimum(start, stop, table):
+    for i in range(start + worker(), stop, workers()):
+        table[i, 0] = min(table.shape[1], i)
+
+
+@kernel("lane")
+def _chained_comparison(start, stop, out):
+    for i in range(start + worker(), stop, workers()):
+        out[i] = 0 < i < 2
+
+
+@pytest.mark.parametrize(
+    ("faulty", "shape", "failure"),
+    [(_mixed_minimum, (3, 3), CompileException), (_chained_comparison, 3, NotImplementedError)],
+)
+def test_compilation_refuses_kernels_that_only_the_cpu_accepts(faulty, shape, failure):
+    out = np.zeros(shape, np.int64)
+    HOST.launch(faulty, 3, out)
+    assert out.any()
+    with pytest.raises(failure):
+        backend_named(STAND_IN).launch(faulty, 3, on(STAND_IN, out))
+
+
+@pytest.mark.parametrize("name", ["bin1", "min0", "short"])
+def test_names_that_cupy_miscompiles_are_refused(name):
+    def function(value):
+        return value
+
+    function.__code__ = function.__code__.replace(co_varnames=(name,))
+    with pytest.raises(ValueError, match=f"miscompiles the name '{name}'"):
+        helper(function)
+
+
+def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
+    sources = {}
+
+    def transpile(kernel, *args, **constants):
+        sources[kernel] = cuda_compiler.transpile(kernel, *args, **constants)
+        return sources[kernel]
+
+    monkeypatch.setattr(nvrtc, "transpile", transpile)
+    small = {"dim": 16, "walks_per_node": 1, "walk_length": 3, "window": 2, "negatives": 2}
+    gg.rmat(4, seed=0, device=EMULATED)
+    gg.stochastic_block_model([3], [[0.5]], seed=0, device=EMULATED)
+    for far in (9, 2**40):
+        ends = [0, 0, 1, far, 2], [1, 1, far, 0, 0]
+        g = gg.Graph.from_edges(*ends, directed=True, duplicates="count", device=EMULATED)
+        g.index_of([far])
+    gg.eigenvector_centrality(g)
+    gg.node2vec(g.to_undirected(), deterministic=True, **small)
+    gg.node2vec(g, solver="batched", **small)
+    block = on(EMULATED, np.ones((4, 2)))
+    kernels.dense.column_dots(g._backend, block, g._adjacency().operator @ block)
+
+    defined = {
+        value
+        for module in pkgutil.iter_modules(kernels.__path__, "gpugraph.kernels.")
+        for value in vars(importlib.import_module(module.name)).values()
+        if isinstance(value, Kernel)
+    }
+    assert [missed.function.__name__ for missed in defined - set(sources)] == []
+    for source in sources.values():
+        nvrtc.compile_source(source.code, source.options, "sm_75")
+
+
+@kernel("lane")
+def _past_the_end(start, stop, out):
+    for i in range(start + worker(), stop, workers()):
+        out[i + 1] = 1
+
+
+@kernel("team")
+def _diverging_sum(start, stop, out):
+    for i in range(start + team(), stop, teams()):
+        if lane() < 16:
+            out[i] = team_sum(lane())
+
+
+@pytest.mark.parametrize(
+    ("faulty", "message"), [(_past_the_end, "out of bounds"), (_diverging_sum, "only some lanes")]
+)
+def test_the_emulator_stops_a_faulty_kernel(faulty, message):
+    with pytest.raises(KernelFault, match=message):
+        backend_named(EMULATED).launch(faulty, 4, on(EMULATED, np.zeros(4, np.int64)))
+
+
+@kernel("team")
+def _reverse(start, stop, with_barrier, out):
+    shared = team_array(int64(0), LANES)
+    shared[lane()] = -1
+    team_barrier()
+    shared[lane()] = lane()
+    if with_barrier:
+        team_barrier()
+    out[lane()] = shared[LANES - 1 - lane()]
+
+
+@pytest.mark.parametrize("with_barrier", [False, True])
+def test_the_emulator_shows_a_missing_barrier(with_barrier):
+    out = on(EMULATED, np.zeros(32, np.int64))
+    backend_named(EMULATED).launch(_reverse, 1, with_barrier, out, max_teams=1)
+    assert (gg.to_numpy(out).tolist() == list(range(31, -1, -1))) == with_barrier
+
+
+@kernel("lane")
+def _square(start, stop, values, out):
+    for i in range(start + worker(), stop, workers()):
+        out[uint64(i)] = values[i] * values[i]
+
+
+def test_the_emulator_shows_a_product_that_overflows_only_on_the_gpu():
+    results = {}
+    for device in ("cpu", EMULATED):
+        out = on(device, np.zeros(1, np.int64))
+        backend_named(device).launch(_square, 1, on(device, np.int32([1 << 16])), out)
+        results[device] = gg.to_numpy(out)[0]
+    assert results == {"cpu": 1 << 32, EMULATED: 0}
+
+
+def test_the_mock_refuses_calls_that_cupy_lacks():
+    cupy = mock_cupy.load_cuda_module().cupy
+    x = cupy.arange(3)
+    with pytest.raises(AttributeError, match="errstate"):
+        cupy.errstate(over="ignore")
+    with pytest.raises(TypeError, match="unexpected keyword argument 'where'"):
+        cupy.sum(x, where=True)
+    with pytest.raises(TypeError, match="no NumPy array"):
+        x + np.arange(3)
+
+
+def test_the_mock_has_the_quirks_of_cupyx_sparse():
+    backend = backends[mock_cupy.NAME]
+    offsets, indices = (on(backend.name, np.int32(x)) for x in ([0, 1, 2], [1, 0]))
+    with pytest.raises(ValueError, match="no integers"):
+        backend.sparse_matrix(offsets, indices, indices)
+    matrix = backend.sparse_matrix(offsets, indices, on(backend.name, np.ones(2)))
+    product = matrix @ on(backend.name, np.ones((2, 3)))
+    with pytest.raises(ValueError, match="contiguous"):
+        backend.launch(_mixed_minimum, 2, product)
