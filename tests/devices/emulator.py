@@ -30,6 +30,7 @@ def _library(code, name):
     if not path.exists():
         partial = path.with_suffix(f".{os.getpid()}")
         flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-w", "-fno-strict-aliasing"]
+        flags.append("-U_FORTIFY_SOURCE")  # on by default in Ubuntu; aborts a jump between fibres
         subprocess.run(
             ["g++", *flags, "-xc++", "-", "-o", partial], input=text, text=True, check=True
         )
