@@ -1,7 +1,8 @@
 """DeepWalk on real graphs: 128 dimensions, window 10, 5 negatives, half of the nodes labelled."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,16 @@ def _labelled(setting: Setting, name: str, labels: str) -> tuple[gg.Graph, np.nd
     return g, read_labels(g, setting.folder(name) / labels)
 
 
-def _gensim(setting: Setting, g: gg.Graph, walks: list[list[int]]) -> np.ndarray:
+def _gensim(setting: Setting, g: gg.Graph, walks: list[list[int]], seed: int = 0) -> np.ndarray:
     from gensim.models import Word2Vec
 
     options = {"vector_size": 128, "window": 10, "negative": 5, "sample": 0, "min_count": 0}
-    model = Word2Vec(walks, sg=1, epochs=1, workers=setting.threads, seed=0, **options)
+    model = Word2Vec(walks, sg=1, epochs=1, workers=setting.threads, seed=seed, **options)
     return model.wv.vectors[[model.wv.key_to_index[node] for node in g.nodes.tolist()]]
 
 
-def _shuffled_walks(g: gg.Graph) -> list[list[int]]:
-    walks = gg.random_walks(g, seed=0).ids()
+def _shuffled_walks(g: gg.Graph, seed: int = 0) -> list[list[int]]:
+    walks = gg.random_walks(g, seed=seed).ids()
     return [walks[i] for i in np.random.default_rng(0).permutation(len(walks))]
 
 
@@ -84,21 +85,24 @@ def blogcatalog_speed(setting: Setting) -> Iterator[Row]:
             yield Row(f"... {mean}-F1", our_score, "%", peer, score, at_least=score)
 
 
-def _cora_accuracy(vectors: Any, labels: np.ndarray) -> float:
-    return label_f1(gg.to_numpy(vectors), labels, splits=10)[0]
+def _cora_accuracy(train: Callable[..., Any], labels: np.ndarray) -> float:
+    """The mean of three seeds: one alone moves by about a third of a point."""
+    return fmean(label_f1(gg.to_numpy(train(seed=seed)), labels, splits=10)[0] for seed in range(3))
 
 
 def cora_gensim(setting: Setting) -> Iterator[Row]:
     g, labels = _labelled(setting, "cora", "nodes.csv")
-    theirs = _cora_accuracy(_gensim(setting, g, _shuffled_walks(g)), labels)
-    ours = _cora_accuracy(gg.deepwalk(g, seed=0), labels)
+    theirs = _cora_accuracy(
+        lambda seed: _gensim(setting, g, _shuffled_walks(g, seed), seed), labels
+    )
+    ours = _cora_accuracy(partial(gg.deepwalk, g), labels)
     yield Row("Accuracy, Cora", ours, "%", "gensim", theirs, at_least=theirs - 1)
 
 
 def cora_batched(setting: Setting) -> Iterator[Row]:
     g, labels = _labelled(setting, "cora", "nodes.csv")
     fused, batched = (
-        _cora_accuracy(gg.deepwalk(g, solver=solver, seed=0), labels)
+        _cora_accuracy(partial(gg.deepwalk, g, solver=solver), labels)
         for solver in ("fused", "batched")
     )
     yield Row("Accuracy, Cora, batched solver", batched, "%", "fused", fused, at_least=fused - 2)

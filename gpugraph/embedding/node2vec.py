@@ -92,7 +92,9 @@ def node2vec(
     corpus.survey(batch_size, seed)
 
     vectors, contexts = backend.aligned_zeros(n, width), backend.aligned_zeros(n, width)
-    fill_centred(backend, stream(seed, "vectors"), vectors, dim, 1 / dim)
+    # Rows start at one length whatever `dim` is. Word2vec's narrower 1/dim spends the first walks
+    # leaving zero, which costs about a point of accuracy on Cora.
+    fill_centred(backend, stream(seed, "vectors"), vectors, dim, dim**-0.5)
     in_flight = _windows_in_flight(backend, corpus.visits)
     model = Model(backend, vectors, contexts, corpus.noise_table(), window, negatives, in_flight)
     train = (
