@@ -124,10 +124,11 @@ def test_only_untouched_nodes_get_zero_vectors(device, solver):
 
 def test_the_corpus_is_never_held_whole():
     g = gg.grid_graph(30, 30)
-    gg.node2vec(g, **SMALL)
+    options = {**SMALL, "walks_per_node": 20, "walk_length": 80}
+    gg.node2vec(g, **options)
     with gg.config(memory="1MB"):
         tracemalloc.start()
-        gg.node2vec(g, **{**SMALL, "walks_per_node": 20, "walk_length": 80})
+        gg.node2vec(g, **options)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < 1e6 < 900 * 20 * 80 * 4

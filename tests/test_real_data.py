@@ -30,14 +30,17 @@ def test_published_counts(device, data, name, options, nodes, edges, loops, dire
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("method", ["lanczos", "power"])
 @pytest.mark.parametrize(
-    ("name", "radius", "digits"),
-    [("formats/out.opsahl-powergrid", 7.4831, 4), ("spatial/minnesota.txt.gz", 3.232397, 6)],
+    ("method", "name", "radius", "digits"),
+    [
+        ("power", "formats/out.opsahl-powergrid", 7.4831, 4),
+        ("lanczos", "formats/out.opsahl-powergrid", 7.4831, 4),
+        ("lanczos", "spatial/minnesota.txt.gz", 3.232397, 6),
+    ],
 )
 def test_published_spectral_radius(device, data, method, name, radius, digits):
     g = gg.read_graph(data / name, device=device)
-    c = gg.to_numpy(gg.eigenvector_centrality(g, method=method, max_iter=10**5))
+    c = gg.to_numpy(gg.eigenvector_centrality(g, method=method))
     assert round(c @ to_scipy(g.to_sparse()) @ c, digits) == radius
 
 

@@ -52,7 +52,8 @@ def parallel_map(
                 failures[position] = failure
                 stop.set()
 
-    others = [_pool(settings.threads - 1).submit(work) for _ in range(threads - 1)]
+    job = [work]
+    others = [_pool(settings.threads - 1).submit(lambda: job[0]()) for _ in range(threads - 1)]
     try:
         work()
     except BaseException:
@@ -60,6 +61,8 @@ def parallel_map(
         raise
     finally:
         wait([other for other in others if not other.cancel()])
+        # A cancelled job stays queued for a while, and must not keep the task's arrays alive.
+        job.clear()
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(results))]
