@@ -1,0 +1,73 @@
+"""What the README, the docs and the examples tell a new user to run."""
+
+import json
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+import gpugraph as gg
+from benchmarks.__main__ import main as run_benchmarks
+from gpugraph.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_edges(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gg.write_graph(
+        gg.stochastic_block_model([20, 20], [[0.5, 0.1], [0.1, 0.5]], seed=0), "edges.csv"
+    )
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()])
+def test_python_snippets_run(page):
+    names = {}
+    for snippet in re.findall(r"```python\n(.*?)```", page.read_text(), re.S):
+        exec(snippet, names)
+    assert len(names) > 1
+
+
+@pytest.mark.parametrize("line", re.findall(r"^gpugraph \w+ edges.*", PAGES[0].read_text(), re.M))
+def test_readme_commands_run(line):
+    words = shlex.split(line, comments=True)[1:]
+    with pytest.raises(SystemExit) as outcome:
+        main(words)
+    assert not outcome.value.code
+    assert "-o" not in words or Path(words[words.index("-o") + 1]).stat().st_size
+
+
+def test_links_lead_to_files():
+    for page in PAGES:
+        for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / link).exists(), f"{page.name} links to {link}"
+
+
+def test_the_guide_lists_every_public_name():
+    guide = (ROOT / "docs" / "guide.md").read_text()
+    assert [name for name in gg.__all__ if not re.search(rf"`{name}\b", guide)] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [([], r"(9\d|100)% of sampled nodes"), (["--data", "edges.csv"], r"40 nodes(.|\n)*nearest to")],
+)
+def test_the_example_runs(arguments, expected, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example", *arguments])
+    runpy.run_path(str(ROOT / "examples" / "embed_communities.py"), run_name="__main__")
+    assert re.search(expected, capsys.readouterr().out)
+
+
+def test_the_benchmark_reports_rows_and_skips(monkeypatch):
+    monkeypatch.delenv("GPUGRAPH_DATA", raising=False)
+    arguments = "--only eigenvector cora_batched --shrink 9 --json report.json"
+    monkeypatch.setattr(sys, "argv", ["benchmarks", *arguments.split()])
+    assert run_benchmarks() == 0
+    report = json.loads(Path("report.json").read_text())
+    assert [row["job"] for row in report["rows"]] == ["Eigenvector centrality, rmat9"]
+    assert "reference data" in report["skipped"]["cora_batched"]
