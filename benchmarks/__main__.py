@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import gpugraph as gg
-from benchmarks import centrality, embedding, gpu, reading, walks
+from benchmarks import centrality, embedding, gpu, gpu_spectral, reading, spectral, walks
 from benchmarks.setting import Setting, Skipped, WrongResult
 from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.settings import settings
@@ -22,12 +22,24 @@ _ON_CPU = [
     centrality.pagerank,
     centrality.eigenvector,
     centrality.katz,
+    spectral.eigenpairs,
+    spectral.clustering,
+    spectral.components,
+    spectral.neighbours,
     walks.uniform_walks,
     walks.biased_walks,
     embedding.blogcatalog_speed,
     embedding.cora_gensim,
 ]
-_ON_GPU = [gpu.gpu_products, gpu.gpu_pagerank, gpu.gpu_solvers, gpu.gpu_walks, gpu.gpu_deepwalk]
+_ON_GPU = [
+    gpu.gpu_products,
+    gpu.gpu_pagerank,
+    gpu.gpu_solvers,
+    gpu_spectral.gpu_eigenpairs,
+    gpu_spectral.gpu_neighbours,
+    gpu.gpu_walks,
+    gpu.gpu_deepwalk,
+]
 _BY_NAME = {job.__name__: job for job in (*_ON_CPU, *_ON_GPU, *_QUALITY)}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
 import gpugraph as gg
-from benchmarks.setting import Setting, check, check_close
+from benchmarks.setting import Setting, check, check_close, networkit_graph
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import unprepared
@@ -17,9 +17,7 @@ def pagerank(setting: Setting) -> Iterator[Row]:
     import networkit as nk
 
     name, g = setting.rmat(18)
-    nk.setNumberOfThreads(setting.threads)
-    source, target = (gg.to_numpy(rows).astype(np.uint64) for rows in g._edge_rows()[:2])
-    graph = nk.GraphFromCoo((source, target), n=g.n_nodes)
+    graph = networkit_graph(setting, g)
 
     def peer() -> Any:
         sinks = nk.centrality.SinkHandling.DistributeSinks

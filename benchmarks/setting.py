@@ -68,6 +68,14 @@ def steps_taken(g: gg.Graph, walks: Any) -> int:
     return int((walks[:, 1:] >= 0).sum())
 
 
+def networkit_graph(setting: Setting, g: gg.Graph) -> Any:
+    import networkit as nk
+
+    nk.setNumberOfThreads(setting.threads)
+    source, target = (gg.to_numpy(rows).astype(np.uint64) for rows in g._edge_rows()[:2])
+    return nk.GraphFromCoo((source, target), n=g.n_nodes)
+
+
 def ensmallen_graph(setting: Setting, g: gg.Graph) -> Any:
     from ensmallen import Graph
 

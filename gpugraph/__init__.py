@@ -1,4 +1,4 @@
-"""Node features and embeddings for graphs, on the CPU or the GPU.
+"""Node features, spectra and embeddings for graphs, on the CPU or the GPU.
 
 The names in `__all__` are the public interface. The subpackages are private.
 """
@@ -7,10 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gpugraph.backend import config, synchronize, to_numpy
-from gpugraph.embedding import Walks, deepwalk, node2vec, random_walks
-from gpugraph.features import degree, eigenvector_centrality, katz_centrality, pagerank
-from gpugraph.graph import Graph, grid_graph, rmat, stochastic_block_model
-from gpugraph.linalg import ConvergenceError, Solution
+from gpugraph.embedding import Walks, deepwalk, laplacian_eigenmaps, node2vec, random_walks
+from gpugraph.features import (
+    connected_components,
+    degree,
+    eigenvector_centrality,
+    katz_centrality,
+    largest_component,
+    pagerank,
+)
+from gpugraph.graph import Graph, grid_graph, knn_graph, rmat, stochastic_block_model
+from gpugraph.linalg import Clustering, ConvergenceError, Solution, kmeans
+from gpugraph.spectral import (
+    cut,
+    laplacian,
+    laplacian_eigenpairs,
+    normalized_cut,
+    ratio_cut,
+    spectral_clustering,
+)
 
 if TYPE_CHECKING:
     from gpugraph.io import read_graph, write_graph
@@ -18,21 +33,33 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Clustering",
     "ConvergenceError",
     "Graph",
     "Solution",
     "Walks",
     "config",
+    "connected_components",
+    "cut",
     "deepwalk",
     "degree",
     "eigenvector_centrality",
     "grid_graph",
     "katz_centrality",
+    "kmeans",
+    "knn_graph",
+    "laplacian",
+    "laplacian_eigenmaps",
+    "laplacian_eigenpairs",
+    "largest_component",
     "node2vec",
+    "normalized_cut",
     "pagerank",
     "random_walks",
+    "ratio_cut",
     "read_graph",
     "rmat",
+    "spectral_clustering",
     "stochastic_block_model",
     "synchronize",
     "to_numpy",

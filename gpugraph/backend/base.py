@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gpugraph.backend.settings import format_bytes, settings
 
 Array: TypeAlias = Any
 Shape: TypeAlias = int | tuple[int, ...]
+Result = TypeVar("Result")
 
 # Asking a device for its free memory costs more than a job this small.
 _ALWAYS_FITS = 1 << 26
@@ -23,6 +24,7 @@ class Backend(ABC):
     device: Any  # the namespace's own device object
     lanes: int  # lanes in a team
     strip: int  # floats in a strip
+    best_tile: int = 1 << 30  # the bytes that a chain of array operations should work on at once
 
     @abstractmethod
     def owns(self, array: object) -> bool:
@@ -81,6 +83,21 @@ class Backend(ABC):
     ) -> Callable[[Array], Array] | None:
         """The sparse library's product with a square CSR matrix, or None to use our kernel."""
         return None
+
+    def tile_bytes(self) -> int:
+        return min(self.best_tile, self.memory_budget() // 8)
+
+    def by_rows(self, step: Callable[[slice], Result], rows: int, row_bytes: int) -> list[Result]:
+        """Call `step` on slices that cover `rows`, if it works on `row_bytes` for each row.
+
+        This bounds the temporary arrays of `step`. The CPU also gains cache hits and threads.
+        """
+        return [step(part) for part in self._tiles(rows, row_bytes)]
+
+    def _tiles(self, rows: int, row_bytes: int) -> list[slice]:
+        fits = settings.memory is None and min(rows * row_bytes, self.best_tile) < _ALWAYS_FITS
+        size = max(1, (self.best_tile if fits else self.tile_bytes()) // max(row_bytes, 1))
+        return [slice(first, min(first + size, rows)) for first in range(0, max(rows, 1), size)]
 
     def sparse_entries(self, matrix: Any) -> tuple[Array, Array, Array]:
         """Rows, columns and values of a sparse matrix, with repeated entries added up."""

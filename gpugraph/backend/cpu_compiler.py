@@ -110,6 +110,36 @@ def _atomic(operation: str) -> Any:
 
 
 @intrinsic
+def _compare_and_swap(typing: Any, vector: Any, index: Any, expected: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.extract_value(builder.cmpxchg(address, args[2], args[3], "monotonic"), 0)
+
+    item = vector.dtype
+    return (item(vector, index, item, item), emit) if vector.mutable else None
+
+
+@intrinsic(prefer_literal=True)
+def _add_scaled(typing: Any, sums: Any, factor: Any, vector: Any, first: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(context.get_data_type(vector.dtype), count.literal_value)
+        array = context.make_array(vector)(context, builder, args[2])
+        start = cgutils.get_item_pointer(context, builder, vector, array, [args[3]])
+        total, terms = (builder.bitcast(p, kind.as_pointer()) for p in (args[0], start))
+        term = builder.fmul(_spread(builder, args[1], kind), builder.load(terms, align=4))
+        term.flags.append("contract")
+        new = builder.fadd(builder.load(total, align=4), term, flags=["contract"])
+        builder.store(new, total, align=4)
+
+    return types.void(sums, vector.dtype, vector, types.intp, count), emit
+
+
+def _spread(builder: Any, value: Any, kind: Any) -> Any:
+    first = builder.insert_element(kind(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, kind.count)(None))
+
+
+@intrinsic
 def _zero_strip(typing: Any) -> Any:
     return _STRIP(), lambda *_: _VECTOR(None)
 
@@ -152,10 +182,7 @@ def _add_strip(typing: Any, table: Any, row: Any, strip: Any, value: Any) -> Any
 @intrinsic
 def _multiply_add(typing: Any, factor: Any, strip: Any, addend: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        spread = args[0]
-        if factor != _STRIP:
-            first = builder.insert_element(_VECTOR(None), args[0], _INT(0))
-            spread = builder.shuffle_vector(first, first, ir.VectorType(_INT, _STRIP_WIDTH)(None))
+        spread = args[0] if factor == _STRIP else _spread(builder, args[0], _VECTOR)
         return _call_llvm(builder, "llvm.fmuladd.v16f32", _VECTOR, [spread, args[1], args[2]])
 
     return _STRIP(factor if factor == _STRIP else types.float32, strip, addend), emit
@@ -186,6 +213,9 @@ _INTRINSICS = {
     "like": _like,
     "atomic_add": _atomic("add"),
     "atomic_swap": _atomic("xchg"),
+    "atomic_min": _atomic("min"),
+    "compare_and_swap": _compare_and_swap,
+    "add_scaled": _add_scaled,
     "read_once": _inline(lambda vector, index: vector[index]),
     "prefetch": _prefetch,
     "log": math.log,

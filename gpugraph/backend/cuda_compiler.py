@@ -148,6 +148,11 @@ _INTRINSICS = {
     "like": _Expression("(({result})({1}))", _item),
     "atomic_add": _Expression("atomicAdd(&{0}[{1}], ({result})({2}))", _item),
     "atomic_swap": _Expression("atomicExch(&{0}[{1}], ({result})({2}))", _item),
+    "atomic_min": _Expression("atomicMin(&{0}[{1}], ({result})({2}))", _item),
+    "compare_and_swap": _Expression(
+        "atomicCAS(&{0}[{1}], ({result})({2}), ({result})({3}))", _item
+    ),
+    "add_scaled": None,
     "read_once": _Expression("__ldcs(&{0}[{1}])", _item),
     "prefetch": _NOTHING,
     "log": _Expression("log({0})", _same),

@@ -1,12 +1,13 @@
 """The CPU: NumPy arrays, SciPy sparse matrices and Numba kernels on our thread pool."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from gpugraph.backend.base import Array, Backend
+from gpugraph.backend.base import Array, Backend, Result
 from gpugraph.backend.kernel import Kernel
 from gpugraph.backend.radix_sort import radix_sort
 from gpugraph.backend.settings import settings
@@ -26,6 +27,7 @@ class HostBackend(Backend):
     device = "cpu"
     lanes = 1
     strip = 16
+    best_tile = 1 << 21
 
     def owns(self, array: object) -> bool:
         return type(array) is np.ndarray
@@ -61,6 +63,10 @@ class HostBackend(Backend):
             starts,
             min(len(starts), max_teams or len(starts)),
         )
+
+    def by_rows(self, step: Callable[[slice], Result], rows: int, row_bytes: int) -> list[Result]:
+        tiles = self._tiles(rows, row_bytes)
+        return parallel_map(step, tiles, len(tiles))
 
     def sort(self, keys: Array) -> Array:
         return radix_sort(self, keys, None)[0]

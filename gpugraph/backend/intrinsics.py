@@ -102,6 +102,21 @@ def atomic_swap(vector: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def atomic_min(vector: Any, index: Any, value: Any) -> Any:
+    """Lower an entry of an int32 vector to at most `value`, and return what it held."""
+
+
+@_intrinsic
+def compare_and_swap(vector: Any, index: Any, expected: Any, value: Any) -> Any:
+    """Replace an entry of an int32 vector if it is `expected`, and return what it held."""
+
+
+@_intrinsic
+def add_scaled(sums: Any, factor: Any, vector: Any, first: Any, count: Any) -> Any:
+    """`sums[k] += factor * vector[first + k]` for `k` below a constant. CPU branches only."""
+
+
+@_intrinsic
 def read_once(vector: Any, index: Any) -> Any:
     """`vector[index]`, with a hint that it need not stay in the cache."""
 

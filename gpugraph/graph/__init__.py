@@ -2,5 +2,13 @@
 
 from gpugraph.graph.core import Graph, runs_on_graph_device
 from gpugraph.graph.generators import grid_graph, rmat, stochastic_block_model
+from gpugraph.graph.knn import knn_graph
 
-__all__ = ["Graph", "grid_graph", "rmat", "runs_on_graph_device", "stochastic_block_model"]
+__all__ = [
+    "Graph",
+    "grid_graph",
+    "knn_graph",
+    "rmat",
+    "runs_on_graph_device",
+    "stochastic_block_model",
+]

@@ -65,10 +65,7 @@ class Adjacency:
 
     def without_zeros(self) -> Csr:
         """The matrix less its edges of no strength, for non-negative weights."""
-        matrix, xp = self.matrix, self.backend.xp
+        matrix = self.matrix
         if matrix.values is None or self.weight_range[0] > 0:
             return matrix
-        kept = matrix.values != 0
-        before = xp.cumulative_sum(xp.astype(kept, xp.int64), include_initial=True)
-        offsets = xp.astype(xp.take(before, matrix.offsets), matrix.offsets.dtype)
-        return Csr(self.backend, offsets, matrix.indices[kept], matrix.values[kept])
+        return matrix.select(matrix.values != 0)

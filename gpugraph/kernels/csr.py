@@ -1,4 +1,4 @@
-"""The arrays of a square sparse matrix in compressed rows."""
+"""The arrays of a sparse matrix in compressed rows."""
 
 from dataclasses import dataclass
 
@@ -35,6 +35,14 @@ class Csr:
 
     def row_lengths(self) -> Array:
         return self.offsets[1:] - self.offsets[:-1]
+
+    def select(self, kept: Array) -> "Csr":
+        """The matrix of the entries that the mask `kept` marks."""
+        xp = self.backend.xp
+        before = xp.cumulative_sum(xp.astype(kept, xp.int64), include_initial=True)
+        offsets = xp.astype(xp.take(before, self.offsets), self.offsets.dtype)
+        values = None if self.values is None else self.values[kept]
+        return Csr(self.backend, offsets, self.indices[kept], values)
 
     def to(self, backend: Backend) -> "Csr":
         values = None if self.values is None else move(self.values, backend)

@@ -12,6 +12,7 @@ from typing import Any
 from gpugraph.backend import Array
 from gpugraph.backend.intrinsics import (
     LANES,
+    add_scaled,
     int32,
     int64,
     lane,
@@ -35,11 +36,12 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.csr import Csr
 
-TILE, PER_LANE, WEIGHTED = constant(), constant(), constant()
+TILE, PER_LANE, PANEL, WEIGHTED = constant(), constant(), constant(), constant()
 
 _PER_LANE = {1: 1024, 32: 8}  # a lane's share of a tile, by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
 _PREFETCH_DISTANCE = 48
+_WIDEST_PANEL = {1: 16, 32: 1}
 
 
 @helper
@@ -149,28 +151,35 @@ def _multiply_vector(
 
 
 @helper
-def _sum_rows(
-    indices: Array, values: Array, x: Array, first: Any, end: Any, column: Any, total: Array
+def _sum_panels(
+    indices: Array, values: Array, x: Array, first: Any, end: Any, ahead: Any, total: Array
 ) -> None:
-    """Add up rows of `x`: all columns as vector instructions, or one column for a GPU lane."""
-    if LANES == 1:
-        for k in range(len(total)):
-            total[uint64(k)] = 0
+    """Add up rows of `x` in registers, `PANEL` columns at a time. The last panel may overlap."""
+    sums = lane_array(like(x, 0), PANEL)
+    for panel in range(0, len(total), PANEL):
+        column = min(panel, len(total) - PANEL)
+        for k in range(PANEL):
+            sums[k] = 0
         for entry in range(first, end):
-            row = x[uint32(indices[uint64(entry)])]
+            for line in range(0, PANEL, 8):
+                prefetch(x[uint32(indices[uint64(entry + ahead)])], column + line)
             weight = like(x, 1)
             if WEIGHTED:
                 weight = values[uint64(entry)]
-            for k in range(len(total)):
-                total[uint64(k)] += weight * row[uint64(k)]
-    else:
-        part = like(x, 0)
-        for entry in range(first, end):
-            if WEIGHTED:
-                part += values[entry] * x[indices[entry], column]
-            else:
-                part += x[indices[entry], column]
-        total[column] = part
+            add_scaled(sums, weight, x[uint32(indices[uint64(entry)])], column, PANEL)
+        for k in range(PANEL):
+            total[uint64(column + k)] = sums[k]
+
+
+@helper
+def _sum_column(indices: Array, values: Array, x: Array, first: Any, end: Any, column: Any) -> Any:
+    total = like(x, 0)
+    for entry in range(first, end):
+        if WEIGHTED:
+            total += values[entry] * x[indices[entry], column]
+        else:
+            total += x[indices[entry], column]
+    return total
 
 
 @kernel("team")
@@ -185,21 +194,28 @@ def _multiply_block(
     out: Array,
     carry: Array,
 ) -> None:
-    cells_per_row = int64(1)
-    if LANES > 1:
-        cells_per_row = width(x)
     for tile in range(start + team(), stop, teams()):
         first_row = int64(tile_rows[tile])
         open_row = int64(tile_rows[tile + 1])
+        first = tile * TILE - first_row
         end = min((tile + 1) * TILE - open_row, len(indices))
-        for cell in range(lane(), (open_row - first_row + 1) * cells_per_row, LANES):
-            row = first_row + cell // cells_per_row
-            column = cell - (row - first_row) * cells_per_row
-            first = max(int64(offsets[row]), tile * TILE - first_row)
-            if row < open_row:
-                _sum_rows(indices, values, x, first, int64(offsets[row + 1]), column, out[row])
-            else:
-                _sum_rows(indices, values, x, first, end, column, carry[tile])
+        if LANES == 1:
+            ahead = min(_PREFETCH_DISTANCE // 2, len(indices) - end)
+            for row in range(first_row, open_row):
+                row_end = int64(offsets[uint64(row + 1)])
+                _sum_panels(indices, values, x, first, row_end, ahead, out[uint64(row)])
+                first = row_end
+            _sum_panels(indices, values, x, first, end, ahead, carry[tile])
+        else:
+            for cell in range(lane(), (open_row - first_row + 1) * width(x), LANES):
+                row = first_row + cell // width(x)
+                column = cell - (row - first_row) * width(x)
+                low = max(int64(offsets[row]), first)
+                if row < open_row:
+                    high = int64(offsets[row + 1])
+                    out[row, column] = _sum_column(indices, values, x, low, high, column)
+                else:
+                    carry[tile, column] = _sum_column(indices, values, x, low, end, column)
 
 
 @kernel("lane")
@@ -221,7 +237,7 @@ def _add_carries(
 
 
 class SparseProduct:
-    """Multiplies one matrix by vectors and by blocks of columns."""
+    """Multiplies one matrix, square or not, by vectors and by blocks of columns."""
 
     def __init__(self, matrix: Csr) -> None:
         backend, xp = matrix.backend, matrix.backend.xp
@@ -246,12 +262,13 @@ class SparseProduct:
             matrix.indices,
             matrix.values_or_dummy,
             self._tile_rows,
-            xp.reshape(backend.contiguous(x), out.shape),
+            xp.reshape(backend.contiguous(x), (x.shape[0], *trailing)),
             out,
             carry,
             cost=self._tile * columns,
             TILE=self._tile,
             PER_LANE=self._per_lane,
+            PANEL=min(1 << (columns.bit_length() - 1), _WIDEST_PANEL[backend.lanes]),
             WEIGHTED=matrix.weighted,
         )
         backend.launch(
@@ -263,7 +280,7 @@ class SparseProduct:
             xp.reshape(out, (matrix.n_rows, columns)),
             TILE=self._tile,
         )
-        return xp.reshape(out, x.shape)
+        return xp.reshape(out, (matrix.n_rows, *x.shape[1:]))
 
 
 def choose_product(matrix: Csr, real: Any) -> Callable[[Array], Array]:

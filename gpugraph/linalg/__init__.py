@@ -2,10 +2,12 @@
 
 from gpugraph.linalg.convergence import ConvergenceError, Solution, Stopping
 from gpugraph.linalg.eigen import Eigenpair, lanczos, power_iteration
+from gpugraph.linalg.kmeans import Clustering, kmeans
 from gpugraph.linalg.operators import Operator, sparse_operator
 from gpugraph.linalg.solve import block_cg, fixed_point, gmres
 
 __all__ = [
+    "Clustering",
     "ConvergenceError",
     "Eigenpair",
     "Operator",
@@ -14,6 +16,7 @@ __all__ = [
     "block_cg",
     "fixed_point",
     "gmres",
+    "kmeans",
     "lanczos",
     "power_iteration",
     "sparse_operator",

@@ -131,6 +131,8 @@ inline int __float2int_rn(float value) { return lrintf(value); }
 template <class T> T __ldcs(const T* address) { return *address; }
 template <class T> T atomicAdd(T* to, T value) { return std::exchange(*to, *to + value); }
 template <class T> T atomicExch(T* to, T value) { return std::exchange(*to, value); }
+template <class T> T atomicMin(T* to, T value) { return std::exchange(*to, value < *to ? value : *to); }
+template <class T> T atomicCAS(T* to, T old, T value) { return std::exchange(*to, *to == old ? value : *to); }
 template <class T> T min(T a, T b) { return b < a ? b : a; }
 template <class T> T max(T a, T b) { return a < b ? b : a; }
 template <class T> T _floor_divide(T a, T b) { return a / b - (a % b != 0 && (a < 0) != (b < 0)); }

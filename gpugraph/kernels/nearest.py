@@ -1,0 +1,127 @@
+"""Keeps each point's nearest others in a heap, as tiles of rough distances stream past.
+
+A tile holds lower bounds. Only a point whose bound beats the heap's worst is measured exactly.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import (
+    LANES,
+    float32,
+    float64,
+    int64,
+    lane,
+    team,
+    team_barrier,
+    team_broadcast,
+    team_first,
+    team_sum,
+    teams,
+    uint64,
+    width,
+)
+from gpugraph.backend.kernel import constant, helper, kernel
+
+PER_LANE = constant()
+
+COLUMN_MULTIPLE = 128  # of a tile's width
+_PER_LANE = {1: 32, 32: 4}  # bounds that a lane tests before the team looks up
+
+
+@helper
+def _squared_distance(points: Array, scale: Any, u: Any, v: Any) -> Any:
+    total = float64(0)
+    for axis in range(lane(), width(points), LANES):
+        gap = float64(points[uint64(u), uint64(axis)]) - float64(points[uint64(v), uint64(axis)])
+        gap *= scale
+        total += gap * gap
+    return team_sum(total)
+
+
+@helper
+def _farther(square: Any, row: Any, other_square: Any, other_row: Any) -> Any:
+    return (square > other_square) | ((square == other_square) & (row > other_row))
+
+
+@helper
+def _offer(squares: Array, rows: Array, point: Any, square: Any, other: Any) -> None:
+    """Put `other` in the place of the heap's farthest, if it is nearer."""
+    u = uint64(point)
+    if _farther(squares[u, 0], rows[u, 0], square, other):
+        hole = uint64(0)
+        while int64(hole) * 2 + 1 < width(rows):
+            child = uint64(int64(hole) * 2 + 1)
+            second = uint64(min(int64(child) + 1, width(rows) - 1))
+            child += uint64(
+                _farther(squares[u, second], rows[u, second], squares[u, child], rows[u, child])
+            )
+            if not _farther(squares[u, child], rows[u, child], square, other):
+                break
+            squares[u, hole] = squares[u, child]
+            rows[u, hole] = rows[u, child]
+            hole = child
+        squares[u, hole] = square
+        rows[u, hole] = other
+
+
+@helper
+def _limit(worst: Any, shift: Any) -> Any:
+    return float32(worst * 1.000001 - shift)
+
+
+@kernel("team")
+def _scan(
+    start: int,
+    stop: int,
+    bounds: Array,
+    first_point: int,
+    others: Array,
+    shifts: Array,
+    points: Array,
+    scale: float,
+    squares: Array,
+    rows: Array,
+) -> None:
+    for row in range(start + team(), stop, teams()):
+        point = first_point + row
+        limit = _limit(squares[point, 0], shifts[point])
+        team_barrier()
+        for base in range(0, width(bounds), PER_LANE * LANES):
+            hit = False
+            for k in range(PER_LANE):
+                hit |= bounds[uint64(row), uint64(base + k * LANES + lane())] <= limit
+            if team_first(hit) < 0:
+                continue
+            for first in range(base, base + PER_LANE * LANES, LANES):
+                bound = bounds[uint64(row), uint64(first + lane())]
+                owner = team_first(bound <= limit)
+                while owner >= 0:
+                    other = int64(others[uint64(first + owner)])
+                    if (other >= 0) & (other != point):
+                        square = _squared_distance(points, scale, point, other)
+                        if lane() == 0:
+                            _offer(squares, rows, point, square, other)
+                            limit = _limit(squares[uint64(point), 0], shifts[uint64(point)])
+                        limit = team_broadcast(limit, 0)
+                    owner = team_first((lane() > owner) & (bound <= limit))
+
+
+@dataclass(frozen=True, eq=False)
+class Heaps:
+    backend: Backend
+    points: Array
+    scale: float
+    shifts: Array  # what to add to a point's row of a tile to bound its scaled squared distances
+    squares: Array  # infinite at first
+    rows: Array
+
+    def offer(self, bounds: Array, first_point: int, others: Array) -> None:
+        """`bounds` has a row per point from `first_point` on, and a column for each of `others`,
+        where -1 is no point."""
+        state = self.shifts, self.points, self.scale, self.squares, self.rows
+        per_lane = _PER_LANE[self.backend.lanes]
+        self.backend.launch(
+            _scan, bounds.shape[0], bounds, first_point, others, *state, PER_LANE=per_lane
+        )

@@ -1,0 +1,76 @@
+"""Dense steps on tall blocks of columns. Their small Gram matrices are handled on the host."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import accumulate, pairwise
+from operator import add
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.random import fill_centred, stream
+
+
+def over_rows(backend: Backend, step: Callable[..., Array], *blocks: Array) -> list[Array]:
+    """The results of `step` on matching runs of rows of float64 `blocks`."""
+    row_bytes = sum(8 * block.shape[1] for block in blocks)
+    return backend.by_rows(
+        lambda rows: step(*(block[rows, :] for block in blocks)), blocks[0].shape[0], row_bytes
+    )
+
+
+def sum_over_rows(backend: Backend, step: Callable[..., Array], *blocks: Array) -> np.ndarray:
+    return backend.to_numpy(reduce(add, over_rows(backend, step, *blocks)))
+
+
+def inner(backend: Backend, left: Sequence[Array], right: Sequence[Array]) -> np.ndarray:
+    """`hstack(left).T @ hstack(right)`, on the host."""
+    xp, split = backend.xp, len(left)
+
+    def step(*parts: Array) -> Array:
+        return xp.concat(
+            [xp.concat([a.T @ b for b in parts[split:]], axis=1) for a in parts[:split]]
+        )
+
+    return sum_over_rows(backend, step, *left, *right)
+
+
+def mix(backend: Backend, blocks: Sequence[Array], weights: np.ndarray, *out: Array) -> Array:
+    """`hstack(blocks) @ weights`, for weights on the host.
+
+    The result's columns fill the arrays `out` in turn, which may be among the blocks. Returns the
+    first of them, or a new array.
+    """
+    out = out or (backend.empty((blocks[0].shape[0], weights.shape[1]), blocks[0].dtype),)
+    on_device = backend.from_numpy(np.ascontiguousarray(weights))
+    shares = [on_device[rows, :] for rows in _column_ranges(blocks)]
+    places = _column_ranges(out)
+
+    def step(*parts: Array) -> None:
+        total = parts[0] @ shares[0]
+        for part, share in zip(parts[1:], shares[1:], strict=False):
+            total += part @ share
+        for result, columns in zip(parts[len(blocks) :], places, strict=True):
+            result[...] = total[:, columns]
+
+    over_rows(backend, step, *blocks, *out)
+    return out[0]
+
+
+def _column_ranges(blocks: Sequence[Array]) -> list[slice]:
+    ends = accumulate((block.shape[1] for block in blocks), initial=0)
+    return [slice(first, end) for first, end in pairwise(ends)]
+
+
+def whitening(gram: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """Weights that make columns with this Gram matrix orthonormal, and the squared lengths that
+    they divide by. Directions whose squared length is at most `floor` are dropped."""
+    squares, directions = np.linalg.eigh(gram)
+    kept = squares > floor
+    return directions[:, kept] / np.sqrt(squares[kept]), squares[kept]
+
+
+def random_block(backend: Backend, rows: int, columns: int, seed: int, purpose: str) -> Array:
+    block = backend.empty((rows, columns), backend.xp.float64)
+    fill_centred(backend, stream(seed, purpose), block, columns, (12 / rows) ** 0.5)
+    return block

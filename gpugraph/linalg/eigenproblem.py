@@ -1,0 +1,89 @@
+"""The lowest eigenpairs of `A x = lambda B x`: what is asked, and when it is answered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.linalg.blocks import inner, mix, sum_over_rows, whitening
+from gpugraph.linalg.operators import Operator
+
+# An eigenvalue's error is about its residual squared over the gap. So a residual of this share of
+# the value gives it to 1e-3 or better, however small it is.
+_SHARE_OF_VALUE = 0.01
+ROUNDING = 1e-13  # the least residual that float64 reaches reliably
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenproblem:
+    """In float64. `A` is symmetric, and scaled to a norm of at least 1 and at most a few."""
+
+    a: Operator
+    size: int
+    b: Operator | None = None  # positive definite; None is the identity
+    known: int = 0  # the dimension of the eigenspace that is left out
+    deflate: Callable[[Array], Array] = lambda x: x  # removes that space; may overwrite `x`
+
+    @property
+    def backend(self) -> Backend:
+        return self.a.backend
+
+    @property
+    def dimension(self) -> int:
+        return self.size - self.known
+
+    def weigh(self, x: Array) -> Array:
+        return x if self.b is None else self.b @ x
+
+    def require_columns(self, count: int) -> None:
+        self.backend.require_memory(
+            8 * self.size * count, "the eigensolver", "ask for fewer vectors"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenpairs:
+    values: np.ndarray  # ascending
+    vectors: Array  # columns, orthonormal under B
+    residuals: np.ndarray
+    steps: int  # block products with A
+
+    def meet(self, tol: float) -> bool:
+        return bool((self.residuals <= goals(self.values, tol)).all())
+
+
+def goals(values: np.ndarray, tol: float) -> np.ndarray:
+    """The residual at which each pair is done."""
+    return np.minimum(tol, np.maximum(_SHARE_OF_VALUE * np.abs(values), ROUNDING))
+
+
+def subtract_scaled(backend: Backend, ax: Array, bx: Array, values: np.ndarray) -> np.ndarray:
+    """Turn `ax` into the residuals `ax - bx * values`, and return their norms."""
+    factors = backend.from_numpy(np.ascontiguousarray(values))
+
+    def step(residual: Array, part: Array) -> Array:
+        residual -= part * factors
+        return residual.T @ residual  # far faster than a sum along the long axis
+
+    return np.sqrt(np.diag(sum_over_rows(backend, step, ax, bx)))
+
+
+def rayleigh_ritz(problem: Eigenproblem, x: Array, k: int, steps: int) -> Eigenpairs:
+    """The `k` best pairs in the span of the well-conditioned `x`, with their true residuals."""
+    backend = problem.backend
+    x = problem.deflate(x)
+    gram, projected = np.hsplit(inner(backend, [x], [problem.weigh(x), problem.a @ x]), 2)
+    to_basis = whitening(gram, 1e-8 * gram.max())[0]
+    values, ritz = np.linalg.eigh(to_basis.T @ projected @ to_basis)
+    x = mix(backend, [x], to_basis @ ritz[:, :k])
+    residuals = subtract_scaled(backend, problem.a @ x, problem.weigh(x), values[:k])
+    return Eigenpairs(values[:k], x, residuals, steps + 2)
+
+
+def whole_space(problem: Eigenproblem, k: int) -> Eigenpairs:
+    """For a problem hardly larger than the basis that an iteration would build."""
+    backend = problem.backend
+    problem.require_columns(12 * problem.size)
+    identity = backend.xp.eye(problem.size, dtype=backend.xp.float64, device=backend.device)
+    return rayleigh_ritz(problem, identity, k, 0)

@@ -1,0 +1,43 @@
+"""The lowest eigenpairs, by the method that suits the spectrum."""
+
+from collections.abc import Callable
+
+from gpugraph.linalg.block_lanczos import block_lanczos
+from gpugraph.linalg.blocks import random_block
+from gpugraph.linalg.convergence import Stopping
+from gpugraph.linalg.eigen import lanczos
+from gpugraph.linalg.eigenproblem import Eigenpairs, Eigenproblem
+from gpugraph.linalg.lobpcg import Preconditioner, lobpcg
+from gpugraph.linalg.operators import Operator
+
+METHODS = ("auto", "lanczos", "lobpcg")
+
+_PROBE = Stopping(1e-3, 16)
+_TINY_GAP = 0.04  # of the scale of A
+
+
+def lowest_eigenpairs(
+    problem: Eigenproblem,
+    k: int,
+    stopping: Stopping,
+    seed: int,
+    method: str = "auto",
+    preconditioner: Callable[[], Preconditioner] | None = None,
+) -> Eigenpairs:
+    """The best estimate, converged or not. `preconditioner` is built only if it is used."""
+    if method == "auto":
+        hard = preconditioner is not None and _has_tiny_gaps(problem, seed)
+        method = "lobpcg" if hard else "lanczos"
+    if method == "lanczos" and problem.b is None:
+        return block_lanczos(problem, k, stopping, seed)
+    return lobpcg(problem, k, stopping, seed, preconditioner() if preconditioner else lambda r: r)
+
+
+def _has_tiny_gaps(problem: Eigenproblem, seed: int) -> bool:
+    """Whether a few Lanczos steps get near 0. Their count grows as one over the root of that."""
+    start = problem.deflate(random_block(problem.backend, problem.size, 1, seed, "probe"))[:, 0]
+    # The known space maps to 0, which is below the mirrored spectrum's top.
+    mirrored = Operator(
+        problem.backend, lambda x: problem.deflate((2 * x - problem.a @ x)[:, None])[:, 0]
+    )
+    return 2 - lanczos(mirrored, start, _PROBE).eigenvalue < _TINY_GAP

@@ -1,0 +1,139 @@
+"""An approximate inverse of a Laplacian: one V-cycle of smoothed aggregation (Vanek et al., 1996).
+
+A Jacobi step damps the error that varies from row to row. What is left is smooth, so it is solved
+for on a smaller Laplacian whose rows are groups of rows, and so on down to a small dense one.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.aggregates import aggregate, largest_entries
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.laplacian import scaled_laplacian
+from gpugraph.kernels.product import SparseProduct, choose_product
+from gpugraph.kernels.sparse_algebra import from_entries, multiply, transposed
+from gpugraph.linalg.blocks import over_rows
+
+_COARSEST = 400
+_STRONG = 0.25  # of a row's heaviest link
+_SMOOTHING = 2 / 3  # the share that a row interpolates from its neighbours' groups
+_DAMPING = 1.6  # below 2, over a row's absolute sum
+_SHIFT = 1e-12  # bounds the gain on eigenvalues that are zero, or lost in rounding
+_SLOWEST_COARSENING = 0.7
+_TERMS_PER_ENTRY, _BYTES_PER_TERM = 12, 100
+
+Cycle = Callable[[Array], Array]
+
+
+def multilevel_inverse(weights: Csr, scale: Array) -> Cycle:
+    """For `S (D - A) S`, with `A = weights` and `S = diag(scale)`. It overwrites its argument."""
+    backend = weights.backend
+    most_terms = min(
+        _TERMS_PER_ENTRY * (weights.n_entries + weights.n_rows),
+        backend.memory_budget() // _BYTES_PER_TERM,
+    )
+    cycle, factors = _level(weights, 1 / scale**2, most_terms)
+    factors = (factors / scale)[:, None]
+
+    def rescale(x: Array) -> Array:
+        def step(part: Array, factor: Array) -> None:
+            part *= factor
+
+        over_rows(backend, step, x, factors)
+        return x
+
+    return lambda r: rescale(cycle(rescale(r)))
+
+
+def _level(weights: Csr, mass: Array, most_terms: int) -> tuple[Cycle, Array]:
+    """A cycle `C` and the vector `f`, such that `diag(f) C diag(f)` is near `(D - A)^-1`.
+
+    Scaling by `f` makes the Jacobi step a bare product, and folds into the level above.
+    """
+    backend, xp, n = weights.backend, weights.backend.xp, weights.n_rows
+    ones = backend.full(n, 1.0, xp.float64)
+    laplacian = scaled_laplacian(weights, ones, ones)[0]
+    sums = SparseProduct(replace(laplacian, values=xp.abs(laplacian.values)))(ones)
+    factors = xp.where(sums > 0, xp.sqrt(_DAMPING / (sums + _SHIFT * mass)), 0.0)
+    rows = entry_rows(laplacian)
+    scaled = laplacian.values * xp.take(factors, rows) * xp.take(factors, laplacian.indices)
+    if n <= _COARSEST:
+        shift = xp.where(sums > 0, _SHIFT * mass * factors**2, 1.0)
+        return _dense_inverse(replace(laplacian, values=scaled), shift), factors
+    jacobi = xp.astype(rows == laplacian.indices, xp.float64) - scaled
+    smooth = choose_product(replace(laplacian, values=jacobi), xp.float64)
+
+    coarse = _coarsen(laplacian, rows, most_terms)
+    if coarse is None:
+        return lambda r: _add(backend, smooth(r), r), factors
+    spread, gather, coarse_weights = coarse
+    solve, coarse_factors = _level(coarse_weights, SparseProduct(gather)(mass), most_terms)
+    inverse = xp.where(sums > 0, 1 / xp.where(sums > 0, factors, 1.0), 0.0)
+    prolong = SparseProduct(_scaled(spread, inverse, coarse_factors))
+    restrict = SparseProduct(_scaled(gather, coarse_factors, inverse))
+
+    def cycle(r: Array) -> Array:
+        x = _add(backend, prolong(solve(restrict(smooth(r)))), r)
+        return _add(backend, smooth(x), r)
+
+    return cycle, factors
+
+
+def _coarsen(laplacian: Csr, rows: Array, most_terms: int) -> tuple[Csr, Csr, Csr] | None:
+    """The interpolation `P`, its transpose, and the links of `P^T L P`; None if none helps."""
+    backend, xp, n = laplacian.backend, laplacian.backend.xp, laplacian.n_rows
+    weights = xp.negative(laplacian.values)
+    links = replace(laplacian, values=weights)
+    bar = _STRONG * xp.take(largest_entries(links), rows)
+    strong = links.select((weights >= bar) & (weights > 0) & (rows != links.indices))
+    groups, count = aggregate(strong)
+    if not 0 < count <= _SLOWEST_COARSENING * n:
+        return None
+    ones, own, rows = (
+        backend.full(n, 1.0, xp.float64),
+        backend.arange(n, xp.int32),
+        entry_rows(strong),
+    )
+    shares = strong.values / xp.take(SparseProduct(strong)(ones), rows)
+    smoothed = (
+        xp.concat([own, rows]),
+        xp.concat([groups, xp.take(groups, strong.indices)]),
+        xp.concat([(1 - _SMOOTHING) * ones, _SMOOTHING * shares]),
+    )
+    # Around hubs the smoothed groups overlap so much that the coarse matrix would fill up.
+    for row, group, share in (smoothed, (own, groups, ones)):
+        grouped = group >= 0
+        spread = from_entries(backend, row[grouped], group[grouped], share[grouped], n)
+        gather = transposed(spread, count)
+        half = multiply(links, spread, most_terms)
+        if half is not None and (coarse := multiply(gather, half, most_terms)) is not None:
+            return spread, gather, coarse
+    return None
+
+
+def _scaled(matrix: Csr, left: Array, right: Array) -> Csr:
+    take = matrix.backend.xp.take
+    factors = take(left, entry_rows(matrix)) * take(right, matrix.indices)
+    return replace(matrix, values=matrix.values * factors)
+
+
+def _dense_inverse(matrix: Csr, shift: Array) -> Cycle:
+    backend, xp = matrix.backend, matrix.backend.xp
+    identity = xp.eye(matrix.n_rows, dtype=xp.float64, device=backend.device)
+    values, vectors = np.linalg.eigh(
+        backend.to_numpy(SparseProduct(matrix)(identity) + identity * shift)
+    )
+    inverse = backend.from_numpy((vectors / np.maximum(values, _SHIFT)) @ vectors.T)
+    return lambda r: inverse @ r
+
+
+def _add(backend: Backend, x: Array, term: Array) -> Array:
+    def step(part: Array, other: Array) -> None:
+        part += other
+
+    over_rows(backend, step, x, term)
+    return x

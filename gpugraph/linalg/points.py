@@ -1,0 +1,65 @@
+"""Tables of points: checking them, and placing them where inner products give distances."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from gpugraph.backend import Array, Backend, as_array, move
+
+_LARGEST = 1e300  # so that differences stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    backend: Backend
+    table: Array  # the caller's, in float32 or float64, with a point per row
+    scale: float  # a power of two that brings every coordinate within 1, so no square overflows
+
+    @classmethod
+    def checked(cls, backend: Backend, points: Any) -> "Points":
+        xp = backend.xp
+        if hasattr(points, "toarray"):
+            raise TypeError("points is sparse; pass points.toarray()")
+        try:
+            origin, table = as_array(points)
+        except ValueError as error:
+            raise ValueError(f"points must be a table of numbers: {error}") from None
+        if not origin.xp.isdtype(table.dtype, ("bool", "integral", "real floating")):
+            raise TypeError(f"points must hold real numbers, not values of dtype {table.dtype}")
+        if table.ndim != 2 or 0 in table.shape:
+            raise ValueError(
+                f"points must be a table with a row per point and a column per coordinate, not of "
+                f"shape {table.shape}; for points on a line pass points.reshape(-1, 1)"
+            )
+        backend.require_memory(32 * table.size, "the points", "pass fewer points or columns")
+        table = move(table, backend)
+        if table.dtype not in (xp.float32, xp.float64):
+            table = xp.astype(table, xp.float64)
+        largest = float(xp.max(xp.abs(table)))
+        if not math.isfinite(largest):
+            row, column = (int(axis[0]) for axis in xp.nonzero(~xp.isfinite(table)))
+            raise ValueError(
+                f"points[{row}, {column}] is {float(table[row, column])}; fill in or remove the "
+                "points that are not finite"
+            )
+        if largest > _LARGEST:
+            raise ValueError(f"points has a coordinate of {largest:g}, past {_LARGEST:g}; scale it")
+        return cls(backend, backend.contiguous(table), 2.0 ** -max(math.frexp(largest)[1], -1000))
+
+    @property
+    def count(self) -> int:
+        return self.table.shape[0]
+
+    def centred(self) -> tuple[Array, Array]:
+        """The scaled points less their mean, and that mean, in float64."""
+        xp = self.backend.xp
+        table = xp.astype(self.table, xp.float64)
+        table *= self.scale
+        mean = self.backend.full(self.count, 1 / self.count, xp.float64) @ table
+        table -= mean
+        return table, mean
+
+
+def squared_lengths(backend: Backend, table: Array) -> Array:
+    """Of each row, as a column."""
+    return (table * table) @ backend.full((table.shape[1], 1), 1.0, table.dtype)

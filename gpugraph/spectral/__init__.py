@@ -1,0 +1,15 @@
+"""Laplacians, their spectra, cuts and clustering."""
+
+from gpugraph.spectral.clustering import spectral_clustering
+from gpugraph.spectral.cuts import cut, normalized_cut, ratio_cut
+from gpugraph.spectral.eigenpairs import laplacian_eigenpairs
+from gpugraph.spectral.laplacian import laplacian
+
+__all__ = [
+    "cut",
+    "laplacian",
+    "laplacian_eigenpairs",
+    "normalized_cut",
+    "ratio_cut",
+    "spectral_clustering",
+]

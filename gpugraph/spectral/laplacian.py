@@ -1,0 +1,116 @@
+"""The three Laplacians of an undirected graph."""
+
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, move
+from gpugraph.backend.arguments import check_choice
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.adjacency import Adjacency
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.laplacian import scaled_laplacian
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.linalg import Operator
+
+# The powers of D on the left and the right of D - A.
+POWERS = {"unnormalized": (0.0, 0.0), "symmetric": (-0.5, -0.5), "random_walk": (-1.0, 0.0)}
+
+
+def symmetric_adjacency(g: Graph, weighted: bool, job: str) -> Adjacency:
+    if g.directed:
+        raise ValueError(
+            f"{job} needs an undirected graph; use g.to_undirected() (--undirected) to drop the "
+            "directions"
+        )
+    adjacency = g._adjacency(weighted)
+    adjacency.refuse_negative(job)
+    return adjacency
+
+
+def degrees_of(matrix: Csr) -> Array:
+    """In float64, whatever the weights are."""
+    backend, xp = matrix.backend, matrix.backend.xp
+    if not matrix.weighted:
+        return xp.astype(matrix.row_lengths(), xp.float64)
+    with np.errstate(over="ignore"):
+        degrees = SparseProduct(matrix)(backend.full(matrix.n_rows, 1.0, xp.float64))
+    if not bool(xp.all(xp.isfinite(degrees))):
+        raise ValueError("the weights at a node overflow when added; scale them down")
+    return degrees
+
+
+class LaplacianOperator:
+    """A Laplacian that stores no matrix of its own. See `laplacian`."""
+
+    def __init__(self, g: Graph, operator: Operator) -> None:
+        self._graph, self._operator = g, operator
+        self.shape, self.dtype = (g.n_nodes, g.n_nodes), g.dtype
+
+    @property
+    def T(self) -> "LaplacianOperator":
+        return LaplacianOperator(self._graph, self._operator.T)
+
+    def matvec(self, x: Any) -> Array:
+        backend = self._graph._backend
+        with backend.active():
+            x = move(x, backend)
+            if x.ndim not in (1, 2) or x.shape[0] != self.shape[0]:
+                raise ValueError(
+                    f"x must be a vector or a block with {self.shape[0]:,} rows, not {x.shape}"
+                )
+            if backend.xp.isdtype(x.dtype, "complex floating"):
+                raise TypeError("x is complex; multiply its real and imaginary parts one by one")
+            x = backend.xp.astype(x, self._graph._real, copy=False)
+            return self._operator @ x if x.size else x
+
+    __matmul__ = matvec
+
+
+@runs_on_graph_device
+def laplacian(
+    g: Graph, *, kind: str = "symmetric", operator: bool = False, weighted: bool = True
+) -> Any:
+    """The Laplacian, as a SciPy or cupyx `csr_array` in the order of `g.nodes`.
+
+    An isolated node has a zero row in every kind, so the eigenvalue 0 occurs once per component.
+
+    Parameters
+    ----------
+    kind
+        "unnormalized" is `L = D - A`, "symmetric" is `D^-1/2 L D^-1/2` and "random_walk" is
+        `D^-1 L`.
+    operator
+        Return an object that stores no matrix. It has `@` for vectors and blocks, `T`, `shape`,
+        `dtype` and `matvec`, so SciPy's solvers accept it.
+
+    Examples
+    --------
+    >>> path = gg.grid_graph(1, 3)
+    >>> gg.laplacian(path, kind="unnormalized").toarray()
+    array([[ 1., -1.,  0.],
+           [-1.,  2., -1.],
+           [ 0., -1.,  1.]])
+    >>> gg.laplacian(path, kind="random_walk", operator=True) @ [1, 0, 0]
+    array([ 1. , -0.5,  0. ])
+    """
+    check_choice("kind", kind, POWERS)
+    check_choice("operator", operator, (False, True))
+    adjacency, backend, xp = (
+        symmetric_adjacency(g, weighted, "a Laplacian"),
+        g._backend,
+        g._backend.xp,
+    )
+    degrees = degrees_of(adjacency.matrix)
+    left, right = (xp.where(degrees > 0, degrees, 1.0) ** power for power in POWERS[kind])
+    if operator:
+        middle, before, after = (
+            Operator.diagonal(backend, xp.astype(entries, g._real))
+            for entries in (left * degrees * right, -left, right)
+        )
+        return LaplacianOperator(g, middle + before @ adjacency.operator @ after)
+    size = 48 * (adjacency.matrix.n_entries + g.n_nodes)
+    backend.require_memory(size, "the Laplacian", "pass operator=True")
+    matrix = scaled_laplacian(adjacency.matrix, left, right)[0]
+    matrix = matrix.select(matrix.values != 0)
+    return backend.sparse_matrix(matrix.offsets, matrix.indices, xp.astype(matrix.values, g._real))

@@ -1,0 +1,134 @@
+"""A Laplacian as an eigenproblem, with the null vectors that its components give."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_choice
+from gpugraph.graph import Graph
+from gpugraph.kernels.components import number_roots, weak_roots
+from gpugraph.kernels.laplacian import scaled_laplacian
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.random import resolve_seed
+from gpugraph.kernels.sparse_algebra import members
+from gpugraph.linalg import ConvergenceError, Stopping, sparse_operator
+from gpugraph.linalg.blocks import over_rows
+from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
+from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
+from gpugraph.linalg.multilevel import multilevel_inverse
+from gpugraph.spectral.laplacian import POWERS, degrees_of, symmetric_adjacency
+
+LARGEST_COMPONENT = "take gg.largest_component(g) (--largest-component)"
+_LEADING = 0.9  # not the largest entry itself, which symmetry often ties
+
+
+@dataclass(frozen=True)
+class Solver:
+    stopping: Stopping
+    method: str
+    seed: int
+
+    @classmethod
+    def checked(
+        cls, g: Graph, tol: float | None, max_iter: int, seed: int | None, method: str = "auto"
+    ) -> "Solver":
+        check_choice("method", method, METHODS)
+        stopping = Stopping.checked(tol, max_iter, 8 * g.dtype.itemsize)
+        if stopping.tol < ROUNDING:
+            raise ValueError(f"tol={tol:g} is lost in rounding; pass {ROUNDING:g} or more")
+        return cls(stopping, method, resolve_seed(seed))
+
+
+class Spectrum:
+    """`L y = lambda M y`, with `M = I` or `D`, solved as `M^-1/2 L M^-1/2` in float64."""
+
+    def __init__(self, g: Graph, kind: str, weighted: bool, job: str) -> None:
+        check_choice("kind", kind, POWERS)
+        backend, xp = g._backend, g._backend.xp
+        self.backend, self.kind, self.n = backend, kind, g.n_nodes
+        adjacency = symmetric_adjacency(g, weighted, job)
+        size = 160 * self.n + 24 * adjacency.matrix.n_entries
+        backend.require_memory(size, job, "take a subgraph")
+        self._weights = adjacency.without_zeros()
+        self.labels = number_roots(backend, weak_roots(self._weights, symmetric=True))
+        self.components = int(xp.max(self.labels)) + 1 if self.n else 0
+        self.members = members(backend, self.labels, self.components)
+        degrees = degrees_of(self._weights)
+        mass = xp.ones_like(degrees) if kind == "unnormalized" else degrees
+        self._roots = xp.sqrt(xp.where(mass > 0, mass, 1.0))
+        # Each node's entry in its component's unit null vector.
+        totals = SparseProduct(self.members)(self._roots**2) if self.n else degrees
+        self._null = self._roots / xp.sqrt(xp.take(totals, self.labels))
+
+    def null_vectors(self, count: int) -> Array:
+        backend, xp = self.backend, self.backend.xp
+        inside = self.labels[:, None] == backend.arange(count, xp.int32)
+        return xp.where(inside, self._unscaled(self._null[:, None]), 0.0)
+
+    def beyond_null(self, count: int, solver: Solver) -> Eigenpairs:
+        """The lowest pairs after the null vectors; residuals are relative to the norm of `L`."""
+        backend, xp, stopping = self.backend, self.backend.xp, solver.stopping
+        if count == 0:
+            return Eigenpairs(np.empty(0), backend.empty((self.n, 0), xp.float64), np.empty(0), 0)
+        matrix, diagonal = scaled_laplacian(self._weights, 1 / self._roots, 1 / self._roots)
+        # The largest diagonal entry is at most the norm, and at least half of it.
+        norm, low, high = backend.read(xp.max(diagonal), xp.min(self._roots), xp.max(self._roots))
+        matrix = replace(matrix, values=matrix.values / norm)
+        if self.kind == "random_walk":
+            # Undoing the scaling can magnify a residual this much.
+            stopping = replace(stopping, tol=max(stopping.tol * low / high, ROUNDING))
+        operator = sparse_operator(matrix, xp.float64, None)
+        problem = Eigenproblem(operator, self.n, None, self.components, self._deflation())
+        inverse = partial(multilevel_inverse, self._weights, 1 / (self._roots * norm**0.5))
+        pairs = lowest_eigenpairs(problem, count, stopping, solver.seed, solver.method, inverse)
+        converged, goal = pairs.meet(stopping.tol), goals(pairs.values, stopping.tol)
+        pairs = replace(
+            pairs, values=np.maximum(pairs.values, 0) * norm, vectors=self._finished(pairs.vectors)
+        )
+        if not converged:
+            worst = int(np.argmax(pairs.residuals / goal))
+            advice = ", or use method='auto'" if solver.method != "auto" else ""
+            raise ConvergenceError(
+                f"the eigensolver did not converge: a residual is {pairs.residuals[worst]:.3g} "
+                f"after {pairs.steps:,} steps, and must reach {goal[worst]:.3g}; raise max_iter "
+                f"or tol{advice}",
+                pairs,
+                pairs.steps,
+                float(pairs.residuals.max()),
+            )
+        return pairs
+
+    def _deflation(self) -> Callable[[Array], Array]:
+        backend, xp = self.backend, self.backend.xp
+        values = xp.take(self._null, self.members.indices)
+        project = SparseProduct(replace(self.members, values=values))
+
+        def deflate(x: Array) -> Array:
+            parts = project(x)
+
+            def step(rows: Array, null: Array, labels: Array) -> None:
+                rows -= (
+                    null @ parts
+                    if self.components == 1
+                    else null * xp.take(parts, labels[:, 0], axis=0)
+                )
+
+            over_rows(backend, step, x, self._null[:, None], self.labels[:, None])
+            return x
+
+        return deflate
+
+    def _unscaled(self, vectors: Array) -> Array:
+        return vectors / self._roots[:, None] if self.kind == "random_walk" else vectors
+
+    def _finished(self, vectors: Array) -> Array:
+        """With each column's first large entry positive."""
+        xp, vectors = self.backend.xp, self._unscaled(vectors)
+        sizes = xp.abs(self.backend.contiguous(vectors.T))
+        large = sizes >= _LEADING * xp.max(sizes, axis=1, keepdims=True)
+        first = xp.argmax(xp.astype(large, xp.int8), axis=1)
+        vectors *= xp.sign(xp.take_along_axis(vectors, first[None, :], axis=0))
+        return vectors
