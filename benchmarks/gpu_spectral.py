@@ -39,7 +39,7 @@ def _cupyx_solvers(adjacency: Any) -> dict[str, Callable[[int], Any]]:
 
 
 def _time_to_converge(solve: Callable[[int], Any], adjacency: Any) -> tuple[float, bool]:
-    """These solvers return in silence at their step limit, so raise it until the result is right."""
+    """These solvers return in silence at their step limit, so raise it until they converge."""
     solve(3)
     steps = 250
     while True:
@@ -77,15 +77,15 @@ def _torch_neighbours(points: Any) -> Any:
     return torch.cat([torch.cdist(t, x).topk(NEIGHBOURS + 1, largest=False)[1] for t in tiles])
 
 
-def _cupy_neighbours(x: Any) -> Any:
+def _cupy_neighbours(points: Any) -> Any:
     import cupy
 
-    lengths = (x * x).sum(axis=1)
-    tiles = (x[first : first + _ROWS_PER_TILE] for first in range(0, len(x), _ROWS_PER_TILE))
-    return [
-        cupy.argpartition(lengths - (2 * t) @ x.T, NEIGHBOURS, axis=1)[:, : NEIGHBOURS + 1].copy()
-        for t in tiles
-    ]
+    lengths, tiles = (
+        (points * points).sum(axis=1),
+        cupy.split(points, len(points) // _ROWS_PER_TILE),
+    )
+    orders = (cupy.argpartition(lengths - (2 * t) @ points.T, NEIGHBOURS, axis=1) for t in tiles)
+    return [order[:, : NEIGHBOURS + 1].copy() for order in orders]
 
 
 def gpu_neighbours(setting: Setting) -> Iterator[Row]:

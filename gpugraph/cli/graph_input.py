@@ -2,16 +2,22 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
 from gpugraph.backend import config
+from gpugraph.features import largest_component
+from gpugraph.graph import Graph
 from gpugraph.io.edge_table import Column, Request
+from gpugraph.io.files import output_format
 from gpugraph.io.read import Reading, read_and_report
+
+GRAPH_HELP = "An edge list (text or Parquet) or a Matrix Market file."
+GraphPath = Annotated[Path, typer.Argument(help=GRAPH_HELP, show_default=False)]
 
 
 def _reading(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -48,6 +54,9 @@ class GraphInput:
     duplicates: Annotated[
         str | None, _reading(help="Merge the rows of an edge: sum, mean, min, max or count.")
     ] = None
+    largest_component: Annotated[
+        bool, _reading("--largest-component", help="Keep only the largest (weak) component.")
+    ] = False
     device: Annotated[
         str | None, _machine("cpu, cuda or cuda:N. Default: GPUGRAPH_DEVICE, or cpu.")
     ] = None
@@ -59,7 +68,15 @@ class GraphInput:
         str | None, _machine("The memory budget, such as 8GB. Default: all free.")
     ] = None
 
-    def read(self, path: Path) -> Reading:
+    def load(self, path: Path, output: Path | None, suffixes: Collection[str]) -> Graph:
+        """Read the graph, once it is clear that the result can be written."""
+        if output is not None:
+            output_format(output, suffixes)
+            if output.exists() and output.samefile(path):
+                raise ValueError(f"{output} is the input file; choose another output")
+        return self.read(path, sys.stderr)
+
+    def read(self, path: Path, report: TextIO) -> Graph:
         if self.no_weight and self.weight is not None:
             raise ValueError("--weight and --no-weight contradict each other; pass one")
         request = Request(
@@ -70,7 +87,7 @@ class GraphInput:
             "\t" if self.separator == r"\t" else self.separator,
             self.comments,
         )
-        return read_and_report(
+        reading = read_and_report(
             path,
             request,
             directed=self.directed,
@@ -79,6 +96,13 @@ class GraphInput:
             device=self.device,
             progress=sys.stderr.isatty(),
         )
+        print(_describe(path, reading, self.duplicates), file=report)
+        if not self.largest_component:
+            return reading.graph
+        g = largest_component(reading.graph)
+        kept = f"the largest component, with {g.n_nodes:,} nodes and {g.n_edges:,} edges"
+        print(f"  kept:      {kept}", file=report)
+        return g
 
 
 def _column(text: str | None) -> Column | None:
@@ -102,7 +126,7 @@ def with_graph_input(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def describe(path: Path, reading: Reading, duplicates: str | None) -> str:
+def _describe(path: Path, reading: Reading, duplicates: str | None) -> str:
     """How the file was read."""
     g, tally = reading.graph, reading.tally
     weights = f"from {reading.weight_from}" if reading.weight_from else "none"

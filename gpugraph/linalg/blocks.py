@@ -10,6 +10,8 @@ import numpy as np
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.random import fill_centred, stream
 
+_SMALL_RESULT = 500
+
 
 def over_rows(backend: Backend, step: Callable[..., Array], *blocks: Array) -> list[Array]:
     """The results of `step` on matching runs of rows of float64 `blocks`."""
@@ -23,13 +25,28 @@ def sum_over_rows(backend: Backend, step: Callable[..., Array], *blocks: Array) 
     return backend.to_numpy(reduce(add, over_rows(backend, step, *blocks)))
 
 
+def gram(backend: Backend, a: Array, b: Array) -> Array:
+    """`a.T @ b` as a stack of shorter products, if it has few entries.
+
+    NumPy holds the interpreter's lock through a product with a small result, however long it takes.
+    """
+    xp, rows = backend.xp, a.shape[0]
+    count = 1 + _SMALL_RESULT // (a.shape[1] * b.shape[1])
+    whole = rows - rows % count
+    if count == 1 or whole == 0:
+        return a.T @ b
+    left, right = (xp.reshape(x[:whole, :], (count, -1, x.shape[1])) for x in (a, b))
+    total = xp.sum(left.mT @ right, axis=0)
+    return total if whole == rows else total + a[whole:, :].T @ b[whole:, :]
+
+
 def inner(backend: Backend, left: Sequence[Array], right: Sequence[Array]) -> np.ndarray:
     """`hstack(left).T @ hstack(right)`, on the host."""
     xp, split = backend.xp, len(left)
 
     def step(*parts: Array) -> Array:
         return xp.concat(
-            [xp.concat([a.T @ b for b in parts[split:]], axis=1) for a in parts[:split]]
+            [xp.concat([gram(backend, a, b) for b in parts[split:]], axis=1) for a in parts[:split]]
         )
 
     return sum_over_rows(backend, step, *left, *right)

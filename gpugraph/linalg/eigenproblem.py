@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpugraph.backend import Array, Backend
-from gpugraph.linalg.blocks import inner, mix, sum_over_rows, whitening
+from gpugraph.linalg.blocks import gram, inner, mix, sum_over_rows, whitening
 from gpugraph.linalg.operators import Operator
 
 # An eigenvalue's error is about its residual squared over the gap. So a residual of this share of
@@ -64,7 +64,7 @@ def subtract_scaled(backend: Backend, ax: Array, bx: Array, values: np.ndarray) 
 
     def step(residual: Array, part: Array) -> Array:
         residual -= part * factors
-        return residual.T @ residual  # far faster than a sum along the long axis
+        return gram(backend, residual, residual)  # far faster than a sum along the long axis
 
     return np.sqrt(np.diag(sum_over_rows(backend, step, ax, bx)))
 
@@ -73,8 +73,8 @@ def rayleigh_ritz(problem: Eigenproblem, x: Array, k: int, steps: int) -> Eigenp
     """The `k` best pairs in the span of the well-conditioned `x`, with their true residuals."""
     backend = problem.backend
     x = problem.deflate(x)
-    gram, projected = np.hsplit(inner(backend, [x], [problem.weigh(x), problem.a @ x]), 2)
-    to_basis = whitening(gram, 1e-8 * gram.max())[0]
+    overlaps, projected = np.hsplit(inner(backend, [x], [problem.weigh(x), problem.a @ x]), 2)
+    to_basis = whitening(overlaps, 1e-8 * overlaps.max())[0]
     values, ritz = np.linalg.eigh(to_basis.T @ projected @ to_basis)
     x = mix(backend, [x], to_basis @ ritz[:, :k])
     residuals = subtract_scaled(backend, problem.a @ x, problem.weigh(x), values[:k])
