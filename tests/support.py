@@ -13,6 +13,7 @@ KINDS = [
     pytest.param(True, False, id="directed"),
     pytest.param(True, True, id="directed-weighted"),
 ]
+LAPLACIANS = ["unnormalized", "symmetric", "random_walk"]
 
 
 def on(device, values):
@@ -58,3 +59,14 @@ def edge_dict(g):
     matrix, ids = to_scipy(g.to_sparse()).tocoo(), g.nodes.tolist()
     entries = zip(matrix.row, matrix.col, matrix.data, strict=True)
     return {(ids[u], ids[v]): weight for u, v, weight in entries if g.directed or u <= v}
+
+
+def dense_laplacian(adjacency, kind):
+    degrees = adjacency.sum(axis=1)
+    inverse = 1 / np.where(degrees > 0, degrees, 1)
+    left, right = {
+        "unnormalized": (np.ones_like(inverse), 1),
+        "symmetric": (inverse**0.5, inverse**0.5),
+        "random_walk": (inverse, 1),
+    }[kind]
+    return left[:, None] * (np.diag(degrees) - adjacency) * right

@@ -75,6 +75,33 @@ def test_empty_and_one_node_graphs(run, tmp_path, command, text, rows):
     assert pq.read_table("out.parquet").num_rows == rows
 
 
+def test_spectrum_prints_values_and_writes_vectors(run, tmp_path, device):
+    (tmp_path / "path.csv").write_text("from,to\na,b\nb,c\nx,y\n")
+    line = f"spectrum path.csv --kind unnormalized --device {device}"
+    assert run(line).text.split()[:5] == ["0", "0", "1", "2", "3"]
+    result = run(f"{line} --largest-component -k 2 -o out.csv")
+    assert result.text.split()[:2] == ["0", "1"]
+    table = csv.read_csv("out.csv").to_pydict()
+    assert table["node"] == ["a", "b", "c"]
+    assert_close(table["dim_1"], [0.5**0.5, 0, -(0.5**0.5)])
+
+
+def test_cluster_and_eigenmaps_split_a_barbell(run, device):
+    nx.write_edgelist(nx.barbell_graph(4, 0), "bell.txt", data=False)
+    result = run(f"cluster bell.txt -k 2 -o out.csv --device {device}")
+    assert "cut:       1; RatioCut 0.25" in result.text
+    assert csv.read_csv("out.csv")["cluster"].to_pylist() == [0] * 4 + [1] * 4
+    run(f"embed bell.txt --method eigenmaps --dim 1 -o out.csv --device {device}")
+    assert_equal(np.sign(csv.read_csv("out.csv")["dim_0"]), [1] * 4 + [-1] * 4)
+
+
+def test_more_components_than_clusters_names_the_flag(run, tmp_path):
+    (tmp_path / "parts.txt").write_text("1 2\n3 4\n5 6\n6 7\n")
+    assert "--largest-component" in run("cluster parts.txt -k 2 -o out.csv").text
+    assert "warning" not in run("cluster parts.txt -k 2 -o out.csv --largest-component").text
+    assert csv.read_csv("out.csv")["node"].to_pylist() == [5, 6, 7]
+
+
 def test_info(run):
     assert "cpu: 3 threads" in run("info --threads 3").text
     text = run("info in.csv --directed").text
@@ -96,6 +123,9 @@ def test_info(run):
         ("features in.csv -o old.csv --device gpu", "'cpu', 'cuda'"),
         ("embed in.csv -o old.csv --memory 1KB", "memory budget"),
         ("embed in.csv -o old.csv --method deepwalk -q 2", "--method node2vec"),
+        ("embed in.csv -o old.csv --method eigenmaps --window 2", "node2vec or deepwalk"),
+        ("spectrum in.csv -o old.csv -k 5", "above the graph's 4 nodes"),
+        ("cluster in.csv -o old.csv -k 2 --directed", "--undirected"),
         ("embed spaced.csv -o out.txt", "cannot hold the id 'Jon Snow'"),
     ],
 )

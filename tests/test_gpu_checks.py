@@ -25,6 +25,7 @@ from gpugraph.backend.intrinsics import (
     workers,
 )
 from gpugraph.backend.kernel import Kernel, helper, kernel
+from gpugraph.linalg.multilevel import multilevel_inverse
 from tests.devices import mock_cupy, nvrtc
 from tests.devices.emulator import KernelFault
 from tests.devices.stand_in import at_most
@@ -121,6 +122,10 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     gg.node2vec(g, solver="batched", **small)
     block = on(EMULATED, np.ones((4, 2)))
     kernels.dense.column_dots(g._backend, block, g._adjacency().operator @ block)
+    gg.connected_components(g, connection="strong")
+    gg.spectral_clustering(gg.knn_graph([[0], [1], [3]], 1, device=EMULATED), 2)
+    path = gg.grid_graph(1, 500, device=EMULATED)
+    multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))
 
     defined = {
         value

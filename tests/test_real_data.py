@@ -1,11 +1,16 @@
 """Figures that others have published. docs/testing.md lists the files and their sources."""
 
+from functools import cache
+
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import eigsh
 
 import gpugraph as gg
 from gpugraph.bench.quality import label_f1, read_labels
-from tests.support import assert_close, to_scipy
+from tests.support import assert_close, assert_equal, to_scipy
 
 
 @pytest.mark.parametrize(
@@ -51,13 +56,30 @@ def assert_graphalytics_ranks(g, steps, path):
     assert_close(rank[gg.to_numpy(g.index_of(nodes))], expected, atol=0, rtol=1e-4)
 
 
+def assert_graphalytics_components(g, path):
+    nodes, expected = np.loadtxt(path, int, unpack=True)
+    found = gg.to_numpy(gg.connected_components(g))[gg.to_numpy(g.index_of(nodes))]
+    assert_equal(found[:, None] == found, expected[:, None] == expected)
+
+
+def adjacency_lists(folder, kind, device):
+    rows = [line.split() for line in (folder / f"{kind}-input").read_text().splitlines()]
+    arcs = np.array([(row[0], other) for row in rows for other in row[1:]], int)
+    nodes = sorted({int(node) for row in rows for node in row})
+    return gg.Graph.from_edges(*arcs.T, directed=kind == "dir", nodes=nodes, device=device)
+
+
 @pytest.mark.parametrize(("kind", "steps"), [("dir", 14), ("undir", 26)])
 def test_graphalytics_pagerank(device, data, kind, steps):
     folder = data / "graphalytics" / "pr"
-    rows = [line.split() for line in (folder / f"{kind}-input").read_text().splitlines()]
-    arcs = np.array([(row[0], other) for row in rows for other in row[1:]], int)
-    g = gg.Graph.from_edges(*arcs.T, directed=kind == "dir", device=device)
+    g = adjacency_lists(folder, kind, device)
     assert_graphalytics_ranks(g, steps, folder / f"{kind}-output")
+
+
+@pytest.mark.parametrize("kind", ["dir", "undir"])
+def test_graphalytics_components(device, data, kind):
+    folder = data / "graphalytics" / "wcc"
+    assert_graphalytics_components(adjacency_lists(folder, kind, device), folder / f"{kind}-output")
 
 
 @pytest.mark.parametrize("kind", ["directed", "undirected"])
@@ -65,6 +87,58 @@ def test_graphalytics_examples(device, data, kind):
     stem = data / "graphalytics" / "example" / f"example-{kind}"
     g = gg.read_graph(f"{stem}.e", directed=kind == "directed", weight=False, device=device)
     assert_graphalytics_ranks(g, 2, f"{stem}-PR")
+    assert_graphalytics_components(g, f"{stem}-WCC")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("name", "connection", "size"),
+    [("ca-GrQc", "weak", 4158), ("wiki-Vote", "weak", 7066), ("wiki-Vote", "strong", 1300)],
+)
+def test_published_largest_components(device, data, name, connection, size):
+    g = gg.read_graph(data / "snap" / f"{name}.txt.gz", directed=True, device=device)
+    assert gg.largest_component(g, connection=connection).n_nodes == size
+
+
+@pytest.mark.heavy
+def test_published_algebraic_connectivity(device, data):
+    g = gg.read_graph(data / "formats" / "out.opsahl-powergrid", device=device)
+    assert_close(gg.laplacian_eigenpairs(g, 2, kind="unnormalized")[0], [0, 0.00075921], atol=5e-9)
+
+
+@cache
+def lowest_by_shift_invert(path):
+    """The 16 lowest nonzero eigenvalues of each component, the largest component first."""
+    adjacency = gg.read_graph(path).to_sparse().tocsr()
+    labels, spectra = csgraph.connected_components(adjacency)[1], []
+    for label in np.argsort(-np.bincount(labels)):
+        part = adjacency[labels == label][:, labels == label]
+        scale = sparse.diags_array(part.sum(axis=1) ** -0.5)
+        matrix = sparse.eye_array(part.shape[0]) - scale @ part @ scale
+        if part.shape[0] < 500:
+            spectra.append(np.linalg.eigvalsh(matrix.toarray())[1:17])
+        else:
+            spectra.append(np.sort(eigsh(matrix.tocsc(), 17, sigma=-1e-6)[0])[1:])
+    return spectra
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("dtype", "tol"), [("float64", 1e-8), ("float32", 1e-5)])
+@pytest.mark.parametrize(
+    "name", ["spatial/minnesota", "spatial/wing", "snap/ca-GrQc", "cora/edges"]
+)
+def test_default_spectra_of_real_graphs(device, data, name, dtype, tol):
+    path = data / f"{name}.txt.gz"
+    whole, spectra = gg.read_graph(path, dtype=dtype, device=device), lowest_by_shift_invert(path)
+    cases = [(whole, len(spectra), np.sort(np.concatenate(spectra))[:16])]
+    if len(spectra) > 1:
+        cases.append((gg.largest_component(whole), 1, spectra[0][:15]))
+    for g, nulls, expected in cases:
+        values, vectors = map(gg.to_numpy, gg.laplacian_eigenpairs(g, nulls + len(expected)))
+        assert_close(values, np.r_[np.zeros(nulls), expected], atol=0, rtol=1e-3)
+        residuals = to_scipy(gg.laplacian(g)) @ vectors - vectors * values
+        assert np.linalg.norm(residuals, axis=0).max() <= tol
+        assert_close(vectors.T.astype(float) @ vectors, np.eye(len(values)), atol=tol)
 
 
 @pytest.mark.heavy
