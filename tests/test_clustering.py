@@ -1,12 +1,13 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.linalg import eigh
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs, make_moons
 
 import gpugraph as gg
 from tests.devices.stand_in import at_most
-from tests.support import assert_close, assert_equal, on
+from tests.support import assert_close, assert_equal, dense, dense_laplacian, on
 
 OBJECTIVES = ["normalized_cut", "ratio_cut"]
 
@@ -36,11 +37,15 @@ def test_fewer_components_than_clusters_split_the_weakest(device, objective):
     assert_equal(gg.spectral_clustering(g, 3, objective=objective), np.arange(15) // 5)
 
 
-def test_each_objective_wins_by_its_own_measure():
-    g = gg.Graph.from_networkx(nx.lollipop_graph(10, 20))
-    by_volume, by_size = (gg.spectral_clustering(g, 2, objective=name) for name in OBJECTIVES)
-    assert gg.normalized_cut(g, by_volume) < gg.normalized_cut(g, by_size)
-    assert gg.ratio_cut(g, by_size) < gg.ratio_cut(g, by_volume)
+def test_each_objective_splits_its_own_eigenvector():
+    g, splits = gg.Graph.from_networkx(nx.lollipop_graph(10, 20)), set()
+    laplacian = dense_laplacian(dense(g), "unnormalized")
+    for objective, mass in zip(OBJECTIVES, (np.diag(np.diag(laplacian)), None), strict=True):
+        y = eigh(laplacian, mass)[1][:, 1]  # monotone along the stick
+        split = min(range(1, 30), key=lambda at: at * y[:at].var() + (30 - at) * y[at:].var())
+        assert_equal(gg.spectral_clustering(g, 2, objective=objective), np.arange(30) >= split)
+        splits.add(split)
+    assert len(splits) == 2
 
 
 @pytest.mark.heavy

@@ -37,7 +37,7 @@ def test_the_largest_component_keeps_ids_weights_and_direction(device):
     assert gg.largest_component(g).nodes.tolist() == ["x", "y", "z"]
     strong = gg.largest_component(g, connection="strong")
     assert (strong.nodes.tolist(), strong.directed) == (["x", "y"], True)
-    assert_equal(gg.degree(strong, mode="out"), [2, 3])
+    assert_equal(gg.degree(strong, direction="out"), [2, 3])
 
 
 def test_an_empty_graph_has_no_components(device):

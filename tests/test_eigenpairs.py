@@ -28,6 +28,7 @@ METHODS = ["auto", "lanczos", "lobpcg"]
 def assert_lowest_pairs(g, k, kind="unnormalized", **options):
     values, vectors = map(gg.to_numpy, gg.laplacian_eigenpairs(g, k, kind=kind, **options))
     assert values.dtype == vectors.dtype == g.dtype
+    vectors = vectors.astype(float)
     adjacency, tol = dense(g).astype(float), 1e-8 if g.dtype == np.float64 else 1e-5
     similar = "symmetric" if kind == "random_walk" else kind
     spectrum = np.linalg.eigvalsh(dense_laplacian(adjacency, similar))
@@ -37,7 +38,7 @@ def assert_lowest_pairs(g, k, kind="unnormalized", **options):
     assert (np.linalg.norm(residuals, axis=0) <= bounds).all()
     degrees = adjacency.sum(axis=1, keepdims=True)
     mass = np.where(degrees > 0, degrees, 1) if kind == "random_walk" else 1.0
-    assert_close(vectors.T @ (mass * vectors), np.eye(k), atol=100 * tol**2 + 1e-3 * tol + 1e-6)
+    assert_close(vectors.T @ (mass * vectors), np.eye(k), atol=tol / 10)
 
 
 @pytest.mark.parametrize("kind", LAPLACIANS)
