@@ -1,7 +1,7 @@
 """What a device must offer beyond the Array API."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeVar
 
@@ -83,6 +83,14 @@ class Backend(ABC):
     ) -> Callable[[Array], Array] | None:
         """The sparse library's product with a square CSR matrix, or None to use our kernel."""
         return None
+
+    def fused_inner(self, left: Sequence[Array], right: Sequence[Array]) -> Array | None:
+        """`hstack(left).T @ hstack(right)`, or None if array operations do it as fast."""
+        return None
+
+    def fused_mix(self, blocks: Sequence[Array], weights: Array, out: Sequence[Array]) -> bool:
+        """Set `hstack(out) = hstack(blocks) @ weights`, unless array operations do it as fast."""
+        return False
 
     def tile_bytes(self) -> int:
         return min(self.best_tile, self.memory_budget() // 8)

@@ -120,18 +120,36 @@ def _compare_and_swap(typing: Any, vector: Any, index: Any, expected: Any, value
 
 
 @intrinsic(prefer_literal=True)
-def _add_scaled(typing: Any, sums: Any, factor: Any, vector: Any, first: Any, count: Any) -> Any:
+def _add_scaled(
+    typing: Any, sums: Any, at: Any, factor: Any, vector: Any, first: Any, count: Any
+) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = ir.VectorType(context.get_data_type(vector.dtype), count.literal_value)
-        array = context.make_array(vector)(context, builder, args[2])
-        start = cgutils.get_item_pointer(context, builder, vector, array, [args[3]])
-        total, terms = (builder.bitcast(p, kind.as_pointer()) for p in (args[0], start))
-        term = builder.fmul(_spread(builder, args[1], kind), builder.load(terms, align=4))
+        total = _run(context, builder, sums, args[0], args[1], kind)
+        terms = _run(context, builder, vector, args[3], args[4], kind)
+        term = builder.fmul(_spread(builder, args[2], kind), builder.load(terms, align=4))
         term.flags.append("contract")
         new = builder.fadd(builder.load(total, align=4), term, flags=["contract"])
         builder.store(new, total, align=4)
 
-    return types.void(sums, vector.dtype, vector, types.intp, count), emit
+    return types.void(sums, types.intp, vector.dtype, vector, types.intp, count), emit
+
+
+@intrinsic(prefer_literal=True)
+def _copy_run(typing: Any, target: Any, at: Any, vector: Any, first: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(context.get_data_type(vector.dtype), count.literal_value)
+        run = builder.load(_run(context, builder, vector, args[2], args[3], kind), align=4)
+        builder.store(run, _run(context, builder, target, args[0], args[1], kind), align=4)
+
+    return types.void(target, types.intp, vector, types.intp, count), emit
+
+
+def _run(context: Any, builder: Any, holder: Any, value: Any, first: Any, kind: Any) -> Any:
+    """The address of a run of entries in scratch, or in an array taken as flat."""
+    if isinstance(holder, types.Array):
+        value = context.make_array(holder)(context, builder, value).data
+    return builder.bitcast(builder.gep(value, [first]), kind.as_pointer())
 
 
 def _spread(builder: Any, value: Any, kind: Any) -> Any:
@@ -216,6 +234,7 @@ _INTRINSICS = {
     "atomic_min": _atomic("min"),
     "compare_and_swap": _compare_and_swap,
     "add_scaled": _add_scaled,
+    "copy_run": _copy_run,
     "read_once": _inline(lambda vector, index: vector[index]),
     "prefetch": _prefetch,
     "log": math.log,

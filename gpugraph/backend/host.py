@@ -1,6 +1,6 @@
 """The CPU: NumPy arrays, SciPy sparse matrices and Numba kernels on our thread pool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from gpugraph.backend.base import Array, Backend, Result
 from gpugraph.backend.kernel import Kernel
+from gpugraph.backend.narrow import are_narrow, narrow_inner, narrow_mix
 from gpugraph.backend.radix_sort import radix_sort
 from gpugraph.backend.settings import settings
 from gpugraph.backend.threads import parallel_map
@@ -67,6 +68,15 @@ class HostBackend(Backend):
     def by_rows(self, step: Callable[[slice], Result], rows: int, row_bytes: int) -> list[Result]:
         tiles = self._tiles(rows, row_bytes)
         return parallel_map(step, tiles, len(tiles))
+
+    def fused_inner(self, left: Sequence[Array], right: Sequence[Array]) -> Array | None:
+        return narrow_inner(self, left, right) if are_narrow(left) and are_narrow(right) else None
+
+    def fused_mix(self, blocks: Sequence[Array], weights: Array, out: Sequence[Array]) -> bool:
+        fits = are_narrow(blocks) and are_narrow(out)
+        if fits:
+            narrow_mix(self, blocks, weights, out)
+        return fits
 
     def sort(self, keys: Array) -> Array:
         return radix_sort(self, keys, None)[0]

@@ -112,8 +112,13 @@ def compare_and_swap(vector: Any, index: Any, expected: Any, value: Any) -> Any:
 
 
 @_intrinsic
-def add_scaled(sums: Any, factor: Any, vector: Any, first: Any, count: Any) -> Any:
-    """`sums[k] += factor * vector[first + k]` for `k` below a constant. CPU branches only."""
+def add_scaled(sums: Any, at: Any, factor: Any, vector: Any, first: Any, count: Any) -> Any:
+    """`sums[at + k] += factor * vector[first + k]` for `k` below a constant. CPU branches only."""
+
+
+@_intrinsic
+def copy_run(target: Any, at: Any, vector: Any, first: Any, count: Any) -> Any:
+    """`target[at + k] = vector[first + k]` for `k` below a constant. CPU branches only."""
 
 
 @_intrinsic

@@ -166,7 +166,7 @@ def _sum_panels(
             weight = like(x, 1)
             if WEIGHTED:
                 weight = values[uint64(entry)]
-            add_scaled(sums, weight, x[uint32(indices[uint64(entry)])], column, PANEL)
+            add_scaled(sums, 0, weight, x[uint32(indices[uint64(entry)])], column, PANEL)
         for k in range(PANEL):
             total[uint64(column + k)] = sums[k]
 

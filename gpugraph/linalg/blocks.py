@@ -43,6 +43,8 @@ def gram(backend: Backend, a: Array, b: Array) -> Array:
 def inner(backend: Backend, left: Sequence[Array], right: Sequence[Array]) -> np.ndarray:
     """`hstack(left).T @ hstack(right)`, on the host."""
     xp, split = backend.xp, len(left)
+    if (product := backend.fused_inner(left, right)) is not None:
+        return backend.to_numpy(product)
 
     def step(*parts: Array) -> Array:
         return xp.concat(
@@ -60,6 +62,8 @@ def mix(backend: Backend, blocks: Sequence[Array], weights: np.ndarray, *out: Ar
     """
     out = out or (backend.empty((blocks[0].shape[0], weights.shape[1]), blocks[0].dtype),)
     on_device = backend.from_numpy(np.ascontiguousarray(weights))
+    if backend.fused_mix(blocks, on_device, out):
+        return out[0]
     shares = [on_device[rows, :] for rows in _column_ranges(blocks)]
     places = _column_ranges(out)
 
