@@ -12,6 +12,7 @@ import gpugraph as gg
 from gpugraph.backend import HOST, as_array, backend_named
 from gpugraph.backend.settings import settings
 from gpugraph.backend.threads import parallel_map
+from gpugraph.linalg.blocks import inner, mix
 from tests.support import assert_equal, on
 
 
@@ -160,6 +161,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 def test_ctrl_c_stops_training():
     code = """
 import gpugraph as gg
+from gpugraph.linalg.blocks import inner, mix
 g = gg.grid_graph(100, 100)
 gg.node2vec(g, walks_per_node=1, walk_length=2)
 print(flush=True)
@@ -174,3 +176,14 @@ gg.node2vec(g, epochs=10**6)
             assert b"KeyboardInterrupt" in child.communicate(timeout=30)[1]
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("rows", [1, 47, 7001])
+@pytest.mark.parametrize("widths", [(1,), (4, 3), (19, 5, 8), (60, 60), (61, 60), (2, 2, 2, 2, 2)])
+def test_products_of_narrow_blocks_match_numpy(rows, widths):
+    random = np.random.default_rng(rows)
+    blocks = [random.normal(size=(rows, width)) for width in widths]
+    whole, weights = np.hstack(blocks), random.normal(size=(sum(widths), sum(widths[:2])))
+    np.testing.assert_allclose(inner(HOST, blocks, blocks[-1:]), whole.T @ blocks[-1], atol=1e-9)
+    mix(HOST, blocks, weights, *blocks[:2])
+    np.testing.assert_allclose(np.hstack(blocks[:2]), whole @ weights, atol=1e-12)

@@ -86,11 +86,9 @@ class _Lanczos:
         block = self._orthonormal(self._random_block(self.width))
         while True:
             block = self._extend(block, stopping)
-            count, last = self.count, slice(self.count - self.width, self.count)
-            values, ritz = np.linalg.eigh(self.projected[:count, :count])
-            coupling = self.projected[count : count + self.width, last] @ ritz[last]
-            done = np.linalg.norm(coupling[:, :k], axis=0) <= 0.9 * goals(values[:k], stopping.tol)
-            if done.all() or self.steps >= stopping.max_steps:
+            count = self.count
+            values, ritz, coupling, done = self._estimates(stopping)
+            if done or self.steps >= stopping.max_steps:
                 vectors = mix(backend, [self.basis[:, :count]], ritz[:, :k])
                 del self.basis
                 return rayleigh_ritz(self.problem, vectors, k, self.steps)
@@ -99,13 +97,27 @@ class _Lanczos:
             self.projected[:kept, :kept] = np.diag(values[:kept])
             self.projected[kept : kept + self.width, :kept] = coupling[:, :kept]
 
+    def _estimates(self, stopping: Stopping) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+        """Ritz values, their vectors in the basis, their residuals in the next block, and whether
+        those are small enough."""
+        k, count, last = self.k, self.count, slice(self.count - self.width, self.count)
+        values, ritz = np.linalg.eigh(self.projected[:count, :count])
+        coupling = self.projected[count : count + self.width, last] @ ritz[last]
+        # The last Rayleigh-Ritz step may turn the vectors of equal values, and mix their residuals.
+        goal = goals(values[:k], stopping.tol)
+        equal = np.abs(values[:k, None] - values[:k]) <= goal[:, None]
+        done = np.sqrt(equal @ (coupling[:, :k] ** 2).sum(axis=0)) <= 0.9 * goal
+        return values, ritz, coupling, bool(done.all())
+
     def _extend(self, block: Array, stopping: Stopping) -> Array:
-        """Fill the basis, starting with `block`, and return the block that would come next."""
+        """Add to the basis from `block` on, until it is full or enough; return the next block."""
         backend, width = self.backend, self.width
         probe = self.known_probe
         if self.count:
             probe = probe + mix(backend, [self.basis[:, : self.count]], self._weights(self.count))
         previous, full_passes = None, 1
+        # Look after each step where that costs less than the step.
+        watching = self.count > 0 and self.size**3 <= 4 * width * self.problem.size
         while True:
             here = slice(self.count, self.count + width)
             self.basis[:, here] = block
@@ -134,7 +146,7 @@ class _Lanczos:
             else:
                 following, coupling = mix(backend, [w], to_basis, w), (to_basis * squares).T
             self.projected[here.stop : here.stop + width, here] = coupling
-            if is_last:
+            if is_last or (watching and self._estimates(stopping)[-1]):
                 return following
             previous, block = block, following
 

@@ -1,7 +1,8 @@
-"""An approximate inverse of a Laplacian: one V-cycle of smoothed aggregation (Vanek et al., 1996).
+"""An approximate inverse of a Laplacian: one cycle of smoothed aggregation (Vanek et al., 1996).
 
 A Jacobi step damps the error that varies from row to row. What is left is smooth, so it is solved
-for on a smaller Laplacian whose rows are groups of rows, and so on down to a small dense one.
+for on a smaller Laplacian whose rows are groups of rows, and so on down to a small dense one. A
+level that is much smaller than the one above is cheap, so it is solved twice.
 """
 
 from collections.abc import Callable
@@ -24,6 +25,8 @@ _SMOOTHING = 2 / 3  # the share that a row interpolates from its neighbours' gro
 _DAMPING = 1.6  # below 2, over a row's absolute sum
 _SHIFT = 1e-12  # bounds the gain on eigenvalues that are zero, or lost in rounding
 _SLOWEST_COARSENING = 0.7
+_CHEAP_LEVEL = 0.3  # of the entries above; under a half, so that the work stays linear
+_WORST_SHARE = 0.375  # of an error that one cycle is assumed to remove
 _TERMS_PER_ENTRY, _BYTES_PER_TERM = 12, 100
 
 Cycle = Callable[[Array], Array]
@@ -49,7 +52,7 @@ def multilevel_inverse(weights: Csr, scale: Array) -> Cycle:
     return lambda r: rescale(cycle(rescale(r)))
 
 
-def _level(weights: Csr, mass: Array, most_terms: int) -> tuple[Cycle, Array]:
+def _level(weights: Csr, mass: Array, most_terms: int, twice: bool = False) -> tuple[Cycle, Array]:
     """A cycle `C` and the vector `f`, such that `diag(f) C diag(f)` is near `(D - A)^-1`.
 
     Scaling by `f` makes the Jacobi step a bare product, and folds into the level above.
@@ -71,7 +74,8 @@ def _level(weights: Csr, mass: Array, most_terms: int) -> tuple[Cycle, Array]:
     if coarse is None:
         return lambda r: _add(backend, smooth(r), r), factors
     spread, gather, coarse_weights = coarse
-    solve, coarse_factors = _level(coarse_weights, SparseProduct(gather)(mass), most_terms)
+    cheap = coarse_weights.n_entries <= _CHEAP_LEVEL * laplacian.n_entries
+    solve, coarse_factors = _level(coarse_weights, SparseProduct(gather)(mass), most_terms, cheap)
     inverse = xp.where(sums > 0, 1 / xp.where(sums > 0, factors, 1.0), 0.0)
     prolong = SparseProduct(_scaled(spread, inverse, coarse_factors))
     restrict = SparseProduct(_scaled(gather, coarse_factors, inverse))
@@ -80,7 +84,18 @@ def _level(weights: Csr, mass: Array, most_terms: int) -> tuple[Cycle, Array]:
         x = _add(backend, prolong(solve(restrict(smooth(r)))), r)
         return _add(backend, smooth(x), r)
 
-    return cycle, factors
+    return _twice(cycle, smooth) if twice else cycle, factors
+
+
+def _twice(cycle: Cycle, smooth: Cycle) -> Cycle:
+    """Two cycles with Chebyshev's weights (Axelsson and Vassilevski, 1989); still definite."""
+    weight = 8 / (1 + 6 * _WORST_SHARE + _WORST_SHARE**2)
+
+    def both(r: Array) -> Array:
+        x = cycle(r)
+        return weight * ((1 + _WORST_SHARE) * x + cycle(smooth(x) - x))
+
+    return both
 
 
 def _coarsen(laplacian: Csr, rows: Array, most_terms: int) -> tuple[Csr, Csr, Csr] | None:
