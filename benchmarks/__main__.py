@@ -8,7 +8,17 @@ import tempfile
 from pathlib import Path
 
 import gpugraph as gg
-from benchmarks import centrality, embedding, gpu, gpu_spectral, reading, spectral, walks
+from benchmarks import (
+    centrality,
+    embedding,
+    gpu,
+    gpu_spectral,
+    gpu_structure,
+    reading,
+    spectral,
+    structure,
+    walks,
+)
 from benchmarks.setting import Setting, Skipped, WrongResult
 from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.settings import settings
@@ -22,6 +32,12 @@ _ON_CPU = [
     centrality.pagerank,
     centrality.eigenvector,
     centrality.katz,
+    structure.one_search,
+    structure.weighted_search,
+    structure.betweenness,
+    structure.harmonic,
+    structure.clustering_coefficient,
+    structure.orbits,
     spectral.eigenpairs,
     spectral.clustering,
     spectral.components,
@@ -37,6 +53,8 @@ _ON_GPU = [
     gpu.gpu_solvers,
     gpu_spectral.gpu_eigenpairs,
     gpu_spectral.gpu_neighbours,
+    gpu_structure.gpu_paths,
+    gpu_structure.gpu_subgraphs,
     gpu.gpu_walks,
     gpu.gpu_deepwalk,
 ]

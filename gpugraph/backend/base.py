@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 # Asking a device for its free memory costs more than a job this small.
 _ALWAYS_FITS = 1 << 26
+_WARPS = 8192
 
 
 class Backend(ABC):
@@ -91,6 +92,10 @@ class Backend(ABC):
     def fused_mix(self, blocks: Sequence[Array], weights: Array, out: Sequence[Array]) -> bool:
         """Set `hstack(out) = hstack(blocks) @ weights`, unless array operations do it as fast."""
         return False
+
+    def teams_at_once(self) -> int:
+        """About how many teams it takes to keep the device busy."""
+        return settings.threads if self.lanes == 1 else _WARPS
 
     def tile_bytes(self) -> int:
         return min(self.best_tile, self.memory_budget() // 8)

@@ -21,7 +21,7 @@ _FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
 _OPTIONS: dict[str, Any] = {"fastmath": set(_FAST_MATH), "error_model": "numpy", "_nrt": False}
 
 _STRIP_WIDTH = 16
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOAT, _INT, _LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_FLOAT, _STRIP_WIDTH)
 
 
@@ -102,7 +102,15 @@ def _atomic(operation: str) -> Any:
     def update(typing: Any, vector: Any, index: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             address = _address(context, builder, signature, args)
-            return builder.atomic_rmw(operation, address, args[2], "monotonic")
+            if vector.dtype != types.float64:
+                return builder.atomic_rmw(operation, address, args[2], "monotonic")
+            if operation == "add":
+                return builder.atomic_rmw("fadd", address, args[2], "monotonic")
+            # Non-negative floats are ordered like their bits.
+            address = builder.bitcast(address, _LONG.as_pointer())
+            bits = builder.bitcast(args[2], _LONG)
+            held = builder.atomic_rmw(operation, address, bits, "monotonic")
+            return builder.bitcast(held, args[2].type)
 
         return (vector.dtype(vector, index, vector.dtype), emit) if vector.mutable else None
 
@@ -155,6 +163,11 @@ def _run(context: Any, builder: Any, holder: Any, value: Any, first: Any, kind: 
 def _spread(builder: Any, value: Any, kind: Any) -> Any:
     first = builder.insert_element(kind(None), value, _INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, kind.count)(None))
+
+
+@intrinsic
+def _count_bits(typing: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, signature, args: builder.ctpop(args[0])
 
 
 @intrinsic
@@ -237,6 +250,7 @@ _INTRINSICS = {
     "copy_run": _copy_run,
     "read_once": _inline(lambda vector, index: vector[index]),
     "prefetch": _prefetch,
+    "count_bits": _count_bits,
     "log": math.log,
     "zero_strip": _zero_strip,
     "load_strip": _load_strip,

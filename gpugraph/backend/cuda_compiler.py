@@ -37,6 +37,14 @@ template <class T> GG_INLINE T gg_team_sum(T value) {
   for (int step = 16; step > 0; step >>= 1) value += __shfl_xor_sync(GG_ALL_LANES, value, step);
   return value;
 }
+template <class T> GG_INLINE T gg_atomic_add(T* to, T value) { return atomicAdd(to, value); }
+GG_INLINE long long gg_atomic_add(long long* to, long long value) {
+  return atomicAdd((unsigned long long*)to, (unsigned long long)value);
+}
+GG_INLINE int gg_atomic_min(int* to, int value) { return atomicMin(to, value); }
+GG_INLINE double gg_atomic_min(double* to, double value) {
+  return __longlong_as_double(atomicMin((long long*)to, __double_as_longlong(value)));
+}
 template <class Table> GG_INLINE float4 gg_load_strip(Table& table, long long row, int strip) {
   int column = 128 * strip + 4 * GG_LANE;
   if (column >= table.shape()[1]) return make_float4(0, 0, 0, 0);
@@ -146,9 +154,9 @@ _INTRINSICS = {
     "lane_array": _Scratch(shared=False),
     "width": _Expression("((long long){0}.shape()[1])", _INDEX),
     "like": _Expression("(({result})({1}))", _item),
-    "atomic_add": _Expression("atomicAdd(&{0}[{1}], ({result})({2}))", _item),
+    "atomic_add": _Expression("gg_atomic_add(&{0}[{1}], ({result})({2}))", _item),
     "atomic_swap": _Expression("atomicExch(&{0}[{1}], ({result})({2}))", _item),
-    "atomic_min": _Expression("atomicMin(&{0}[{1}], ({result})({2}))", _item),
+    "atomic_min": _Expression("gg_atomic_min(&{0}[{1}], ({result})({2}))", _item),
     "compare_and_swap": _Expression(
         "atomicCAS(&{0}[{1}], ({result})({2}), ({result})({3}))", _item
     ),
@@ -156,6 +164,7 @@ _INTRINSICS = {
     "copy_run": None,
     "read_once": _Expression("__ldcs(&{0}[{1}])", _item),
     "prefetch": _NOTHING,
+    "count_bits": _Expression("((long long)__popcll({0}))", _INDEX),
     "log": _Expression("log({0})", _same),
     "zero_strip": _Expression("make_float4(0, 0, 0, 0)", _STRIP),
     "load_strip": _Expression("gg_load_strip({0}, {1}, {2})", _STRIP),

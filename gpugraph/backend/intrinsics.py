@@ -93,7 +93,7 @@ def like(array: Any, value: Any) -> Any:
 
 @_intrinsic
 def atomic_add(vector: Any, index: Any, value: Any) -> Any:
-    """Add to an entry of an int32 vector, and return what it held."""
+    """Add to an entry of a vector, and return what it held."""
 
 
 @_intrinsic
@@ -103,7 +103,7 @@ def atomic_swap(vector: Any, index: Any, value: Any) -> Any:
 
 @_intrinsic
 def atomic_min(vector: Any, index: Any, value: Any) -> Any:
-    """Lower an entry of an int32 vector to at most `value`, and return what it held."""
+    """Lower an int32 or non-negative float64 entry to at most `value`; return what it held."""
 
 
 @_intrinsic
@@ -129,6 +129,11 @@ def read_once(vector: Any, index: Any) -> Any:
 @_intrinsic
 def prefetch(vector: Any, index: Any) -> Any:
     """Start to fetch an entry that is needed soon. An index past the end is harmless."""
+
+
+@_intrinsic
+def count_bits(word: Any) -> Any:
+    """The number of ones in a uint64, as an int64."""
 
 
 @_intrinsic

@@ -1,18 +1,26 @@
 """`gpugraph features`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import gpugraph as gg
-from gpugraph.backend.arguments import warn
-from gpugraph.backend.progress import progress_bar
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
-from gpugraph.features.eigenvector import NoCycleError
+from gpugraph.features.table import (
+    DEFAULT,
+    NAMES,
+    UNDIRECTED,
+    Request,
+    chosen_features,
+    feature_columns,
+)
 from gpugraph.io import tables
+
+_FEATURES_HELP = (
+    f"Names with commas between. 'default' is {', '.join(DEFAULT)}. "
+    f"The others are {', '.join(NAMES[len(DEFAULT) :])}."
+)
 
 
 @with_graph_input
@@ -20,28 +28,42 @@ def features(
     given: GraphInput,
     graph: GraphPath,
     output: Annotated[Path, typer.Option("--output", "-o", help=".parquet, .csv or .tsv.")],
+    features: Annotated[str, typer.Option(help=_FEATURES_HELP)] = "default",
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Estimate the path features from this many sources.")
+    ] = None,
+    lengths: Annotated[
+        bool, typer.Option("--lengths", help="Path features add up the weights, not the hops.")
+    ] = False,
+    seed: Annotated[int, typer.Option(help="For the sample.")] = 0,
     katz_alpha: Annotated[
         float | None, typer.Option(help="Katz's factor. Default: half of its bound.")
     ] = None,
     damping: Annotated[float, typer.Option(help="PageRank's damping factor.")] = 0.85,
     max_iter: Annotated[int, typer.Option(help="The most steps for each solver.")] = 10_000,
 ) -> None:
-    """Compute degree, eigenvector centrality, Katz centrality and PageRank for each node."""
+    """Compute centralities and other structural features for each node."""
+    chosen = chosen_features(features.replace(",", " ").split())
     g = given.load(graph, output, tables.TABLE_SUFFIXES)
-    degrees = {"in_degree": "in", "out_degree": "out"} if g.directed else {"degree": "out"}
-    recipes = {
-        **{name: partial(gg.degree, direction=side) for name, side in degrees.items()},
-        "eigenvector": partial(gg.eigenvector_centrality, max_iter=max_iter),
-        "katz": partial(gg.katz_centrality, alpha=katz_alpha, max_iter=max_iter),
-        "pagerank": partial(gg.pagerank, alpha=damping, max_iter=max_iter),
-    }
-    columns = {}
-    with progress_bar(sys.stderr.isatty(), len(recipes), "features", " columns") as advance:
-        for name, recipe in recipes.items():
-            try:
-                columns[name] = recipe(g)
-            except (NoCycleError, gg.ConvergenceError) as reason:
-                warn(f"left out the column {name!r}: {reason}")
-            advance(1)
+    if lengths and not g.weighted:
+        raise ValueError("--lengths needs weights, and none were read; name them with --weight")
+    if g.directed and (plain := [name for name in chosen if name in UNDIRECTED]):
+        print(f"  taken as undirected for: {', '.join(plain)}", file=sys.stderr)
+    request = Request(
+        chosen,
+        k=sample,
+        weighted=True,
+        lengths=lengths,
+        seed=seed,
+        progress=sys.stderr.isatty(),
+        katz_alpha=katz_alpha,
+        damping=damping,
+        max_iter=max_iter,
+        drop_directions=True,
+    )
+    columns = feature_columns(g, request)
     tables.write_features(g, columns, output)
-    print(f"wrote {output}: {', '.join(columns)} for {g.n_nodes:,} nodes", file=sys.stderr)
+    shown = [name for name in columns if not name.startswith("orbit_")]
+    if orbits := len(columns) - len(shown):
+        shown.append(f"{orbits} orbits")
+    print(f"wrote {output}: {', '.join(shown)} for {g.n_nodes:,} nodes", file=sys.stderr)

@@ -7,7 +7,12 @@ from typing import Any
 from gpugraph.backend import Array
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.cycles import has_cycle
+from gpugraph.kernels.diagonal import without_diagonal
 from gpugraph.linalg import Operator, sparse_operator
+
+
+class NegativeWeightError(ValueError):
+    pass
 
 
 class Adjacency:
@@ -30,6 +35,17 @@ class Adjacency:
     def operator(self) -> Operator:
         return sparse_operator(self.matrix, self.real, self._reverse)
 
+    @property
+    def loopless(self) -> "Adjacency":
+        return self._without_loops or self
+
+    @cached_property
+    def _without_loops(self) -> "Adjacency | None":
+        matrix, reverse = without_diagonal(self.matrix), self._reverse
+        if matrix is self.matrix:
+            return None
+        return Adjacency(matrix, self.real, reverse and (lambda: without_diagonal(reverse())))
+
     def ones(self) -> Array:
         return self.backend.full(self.matrix.n_rows, 1.0, self.real)
 
@@ -51,7 +67,7 @@ class Adjacency:
 
     def refuse_negative(self, algorithm: str) -> None:
         if self.weight_range[0] < 0:
-            raise ValueError(
+            raise NegativeWeightError(
                 f"{algorithm} cannot take negative weights, and the graph has one of "
                 f"{self.weight_range[0]:g}; ignore the weights with weighted=False (--no-weight)"
             )

@@ -127,6 +127,9 @@ const char* launch(void (*kernel)(Args...), unsigned blocks, unsigned threads, v
 struct float4 { float x, y, z, w; };
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+inline long long __double_as_longlong(double value) { return *(long long*)&value; }
+inline double __longlong_as_double(long long bits) { return *(double*)&bits; }
 inline int __float2int_rn(float value) { return lrintf(value); }
 template <class T> T __ldcs(const T* address) { return *address; }
 template <class T> T atomicAdd(T* to, T value) { return std::exchange(*to, *to + value); }

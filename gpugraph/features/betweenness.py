@@ -1,0 +1,87 @@
+"""Betweenness centrality."""
+
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.progress import progress_bar
+from gpugraph.features.paths import batches, chosen_sources, edge_lengths, with_out_edges
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.kernels.breadth_first import Layers, breadth_first
+from gpugraph.kernels.distances import Distances, weighted_distances
+from gpugraph.kernels.path_counts import PathCounts, add_dependencies
+from gpugraph.kernels.tight_edges import layer_tight_edges
+
+_TIES = {64: 1e-12, 32: 2.0**-23}  # relative, by the weights' bits
+
+
+@runs_on_graph_device
+def betweenness_centrality(
+    g: Graph,
+    *,
+    sources: Any = None,
+    k: int | None = None,
+    normalized: bool = True,
+    weighted: bool = False,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Array:
+    """The sum, over pairs `s, t` of other nodes, of the share of shortest paths that pass a node.
+
+    It takes one search per source: time is the nodes times the edges, unless you pass `k`.
+
+    Parameters
+    ----------
+    sources
+        Sum over these `s` only. Results for disjoint sets add up to that of their union.
+    k
+        Draw this many sources, or all if there are fewer, and scale to an unbiased estimate.
+    normalized
+        Divide by the number of pairs. An undirected pair counts once.
+    weighted
+        Read the weights as lengths, which must be above 0. Lengths tie if they differ by a factor
+        of at most 1e-12, or 1.2e-7 in float32. By default each edge counts 1.
+
+    Examples
+    --------
+    >>> gg.betweenness_centrality(gg.grid_graph(1, 4), normalized=False)
+    array([0., 2., 2., 0.])
+    """
+    backend, xp, n, job = g._backend, g._backend.xp, g.n_nodes, "betweenness"
+    check_choice("normalized", normalized, (False, True))
+    rows, factor = chosen_sources(g, sources, k, seed)
+    adjacency = edge_lengths(g, weighted, job)
+    matrix, reverse = adjacency.matrix, adjacency.T.matrix
+    if matrix.n_entries and adjacency.weight_range[0] == 0:
+        raise ValueError(
+            "betweenness cannot take a length of 0, which ties endlessly many paths; make it "
+            "positive, or count hops with weighted=False (leave out --lengths)"
+        )
+    rows, total = with_out_edges(adjacency, rows), backend.zeros(n, xp.float64)
+    slack = 1 + _TIES[adjacency.bits]
+
+    def allocate(backend: Backend, searches: int, n: int) -> tuple[Layers, PathCounts, Distances]:
+        shape = backend, searches, n
+        found = Distances.empty(backend, searches, n * matrix.weighted)
+        return Layers.empty(*shape), PathCounts.empty(*shape), found
+
+    size = Layers.BYTES + PathCounts.BYTES + Distances.BYTES * matrix.weighted
+    with progress_bar(progress, rows.shape[0], job, " sources") as advance:
+        for place, (layers, counts, found) in batches(g, rows.shape[0], allocate, size, job):
+            starts, position = rows[place][:, None], layers.level
+            if matrix.weighted:
+                weighted_distances(matrix, starts, found)
+                position = found.distance
+                if not layer_tight_edges(matrix, reverse, starts, position, slack, layers):
+                    shortest, longest = adjacency.weight_range
+                    raise ValueError(
+                        f"the lengths range from {shortest:g} to {longest:g}, so rounding makes "
+                        "some count as 0, which betweenness cannot take; raise the smallest"
+                    )
+            else:
+                breadth_first(matrix, reverse, starts, layers, repeatable=True)
+            add_dependencies((matrix, reverse), starts, layers, position, slack, counts, total)
+            advance(place.stop - place.start)
+    ordered_pairs = max((n - 1) * (n - 2), 1)
+    divisor = ordered_pairs if normalized else 1 if g.directed else 2
+    return xp.astype(total * (factor / divisor), g._real, copy=False)

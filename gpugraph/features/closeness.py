@@ -1,0 +1,146 @@
+"""Closeness, harmonic centrality and mean distance: three views of the distances to a node."""
+
+import math
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.backend.progress import progress_bar
+from gpugraph.features.paths import batches, chosen_sources, edge_lengths, with_out_edges
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.kernels import reach
+from gpugraph.kernels.distances import Distances, weighted_distances
+from gpugraph.kernels.levels import searches_at_once
+from gpugraph.kernels.nearby import in_nearby_order
+
+
+@runs_on_graph_device
+def closeness_centrality(
+    g: Graph,
+    *,
+    sources: Any = None,
+    k: int | None = None,
+    weighted: bool = False,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Array:
+    """`(r / (n - 1)) * (r / total)`, where `r` others reach a node by paths that sum to `total`.
+
+    The first factor is Wasserman and Faust's, and is 1 on a connected graph. Where `total` is 0, so
+    is the result. Time is the nodes times the edges, unless you pass `k`.
+
+    Parameters
+    ----------
+    sources
+        Count only the paths from these nodes; their number stands in for `n`.
+    k
+        Draw this many sources, or all if there are fewer.
+    weighted
+        Read the weights as lengths, which must not be negative. By default each edge counts 1.
+
+    Examples
+    --------
+    >>> gg.closeness_centrality(gg.grid_graph(1, 3)).round(3)
+    array([0.667, 1.   , 0.667])
+    """
+    return DistancesTo(g, sources, k, weighted, seed, progress).closeness()
+
+
+@runs_on_graph_device
+def harmonic_centrality(
+    g: Graph,
+    *,
+    sources: Any = None,
+    k: int | None = None,
+    weighted: bool = False,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Array:
+    """The sum of `1 / distance` from each other node to a node. A distance of 0 adds nothing.
+
+    The options are those of `closeness_centrality`. With `k`, the sum is scaled to an unbiased
+    estimate.
+
+    Examples
+    --------
+    >>> gg.harmonic_centrality(gg.grid_graph(1, 3))
+    array([1.5, 2. , 1.5])
+    """
+    return DistancesTo(g, sources, k, weighted, seed, progress).harmonic()
+
+
+@runs_on_graph_device
+def mean_distance(
+    g: Graph,
+    *,
+    sources: Any = None,
+    k: int | None = None,
+    weighted: bool = False,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Array:
+    """`total / r`: the mean distance to a node from the `r` others that reach it; infinite if none.
+
+    The options are those of `closeness_centrality`.
+
+    Examples
+    --------
+    >>> gg.mean_distance(gg.Graph.from_edges([0, 1], [1, 2], nodes=4))
+    array([1.5, 1. , 1.5, inf])
+    """
+    return DistancesTo(g, sources, k, weighted, seed, progress).mean()
+
+
+class DistancesTo:
+    """One pass over the sources, for all three features."""
+
+    def __init__(
+        self,
+        g: Graph,
+        sources: Any,
+        k: int | None,
+        weighted: bool,
+        seed: int | None,
+        progress: bool,
+    ) -> None:
+        backend, job = g._backend, "summing distances"
+        self._g, self._xp = g, backend.xp
+        self._sources, self._factor = chosen_sources(g, sources, k, seed)
+        self._sums = sums = reach.DistanceSums.zeros(backend, g.n_nodes)
+        adjacency = edge_lengths(g, weighted, job)
+        matrix, rows = adjacency.matrix, with_out_edges(adjacency, self._sources)
+        count = rows.shape[0]
+        with progress_bar(progress, count, "distances", " sources") as advance:
+            if matrix.weighted:
+                for place, found in batches(g, count, Distances.empty, Distances.BYTES, job):
+                    weighted_distances(matrix, rows[place][:, None], found)
+                    reach.add_distances(backend, rows[place], found.distance, sums)
+                    advance(place.stop - place.start)
+            elif count:
+                reverse, each = adjacency.T.matrix, reach.sources_per_search(backend)
+                size = reach.bytes_per_node(backend) * g.n_nodes
+                step = each * searches_at_once(backend, math.ceil(count / each), size, job)
+                rows = in_nearby_order(matrix, reverse, rows, each)
+                for first in range(0, count, step):
+                    batch = rows[first : min(first + step, count)]
+                    reach.add_hop_distances(matrix, reverse, batch, sums)
+                    advance(batch.shape[0])
+
+    def closeness(self) -> Array:
+        xp, sums, backend = self._xp, self._sums, self._g._backend
+        others = backend.full(self._g.n_nodes, self._sources.shape[0], xp.float64)
+        if self._sources.shape[0]:
+            rows = backend.arange(self._g.n_nodes, xp.int32)
+            places = xp.minimum(xp.searchsorted(self._sources, rows), self._sources.shape[0] - 1)
+            others -= xp.astype(xp.take(self._sources, places) == rows, xp.float64)
+        return self._ratio(sums.count**2, sums.total * others, 0.0)
+
+    def harmonic(self) -> Array:
+        return self._xp.astype(self._sums.inverse_total * self._factor, self._g._real, copy=False)
+
+    def mean(self) -> Array:
+        return self._ratio(self._sums.total, self._sums.count, math.inf)
+
+    def _ratio(self, above: Array, below: Array, otherwise: float) -> Array:
+        xp = self._xp
+        ratio = xp.where(below > 0, above / xp.where(below > 0, below, 1.0), otherwise)
+        return xp.astype(ratio, self._g._real, copy=False)

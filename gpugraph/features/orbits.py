@@ -1,0 +1,94 @@
+"""The graphlets' orbits, and the linear relations between their counts and homomorphism counts.
+
+A homomorphism maps a pattern's nodes to a graph's so that edges land on edges. Its image induces
+a graphlet. So a pattern's homomorphisms at a node are the sum, over the orbits, of the node's count
+times the ways to map the pattern onto the whole graphlet. Those ways are counted here.
+"""
+
+from functools import cache
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+
+Edges: TypeAlias = frozenset[frozenset[int]]
+
+# Each graphlet's edges, and the orbit of each of its nodes in the numbering of Przulj (2007).
+_GRAPHLETS = {
+    "01": (0, 0),
+    "02 12": (1, 1, 2),
+    "01 02 12": (3, 3, 3),
+    "03 12 23": (4, 4, 5, 5),
+    "03 13 23": (6, 6, 6, 7),
+    "01 03 12 23": (8, 8, 8, 8),
+    "03 12 13 23": (9, 10, 10, 11),
+    "02 03 12 13 23": (12, 12, 13, 13),
+    "01 02 03 12 13 23": (14, 14, 14, 14),
+    "03 12 24 34": (15, 15, 16, 16, 17),
+    "03 14 24 34": (18, 19, 19, 20, 21),
+    "04 14 24 34": (22, 22, 22, 22, 23),
+    "04 13 23 24 34": (24, 24, 25, 26, 26),
+    "01 14 23 24 34": (27, 28, 29, 29, 30),
+    "04 14 23 24 34": (31, 31, 32, 32, 33),
+    "01 04 12 23 34": (34, 34, 34, 34, 34),
+    "04 12 13 24 34": (35, 36, 37, 37, 38),
+    "04 13 14 23 24 34": (39, 40, 40, 41, 42),
+    "01 04 14 23 24 34": (43, 43, 43, 43, 44),
+    "02 13 14 23 24 34": (45, 46, 47, 48, 48),
+    "03 04 13 14 23 24": (49, 49, 49, 50, 50),
+    "01 03 14 23 24 34": (51, 51, 52, 53, 53),
+    "03 04 13 14 23 24 34": (54, 54, 54, 55, 55),
+    "04 12 13 14 23 24 34": (56, 57, 57, 57, 58),
+    "03 04 12 14 23 24 34": (59, 59, 60, 60, 61),
+    "01 02 13 14 23 24 34": (62, 63, 63, 64, 64),
+    "03 04 12 13 14 23 24 34": (65, 66, 66, 67, 67),
+    "01 03 04 12 14 23 24 34": (68, 68, 68, 68, 69),
+    "02 03 04 12 13 14 23 24 34": (70, 70, 71, 71, 71),
+    "01 02 03 04 12 13 14 23 24 34": (72, 72, 72, 72, 72),
+}
+
+
+def parse(text: str) -> Edges:
+    return frozenset(frozenset(map(int, pair)) for pair in text.split())
+
+
+def nodes_of(edges: Edges) -> frozenset[int]:
+    return frozenset().union(*edges)
+
+
+@cache
+def orbits(size: int) -> list[tuple[Edges, int]]:
+    """Each orbit's graphlet and one of its nodes, for graphlets of up to `size` nodes."""
+    return [
+        (parse(text), numbers.index(orbit))
+        for text, numbers in _GRAPHLETS.items()
+        if len(numbers) <= size
+        for orbit in sorted(set(numbers))
+    ]
+
+
+@cache
+def relations(size: int) -> np.ndarray:
+    """`[i, j]` counts the homomorphisms from orbit `i`'s graphlet onto all nodes of orbit `j`'s
+    that take the one orbit's node to the other's."""
+    listed = orbits(size)
+    linked = np.zeros((len(listed), size, size), bool)
+    for j, (edges, _) in enumerate(listed):
+        for u, v in edges:
+            linked[j, u, v] = linked[j, v, u] = True
+    roots, sizes = np.array([(root, len(nodes_of(edges))) for edges, root in listed]).T
+    ways = np.zeros((len(listed),) * 2, np.int64)
+    for i, (edges, root) in enumerate(listed):
+        maps = np.array(list(product(range(size), repeat=sizes[i])))
+        covered = np.bitwise_or.reduce(1 << maps, axis=1)
+        valid = (maps[:, root] == roots[:, None]) & (covered == (1 << sizes[:, None]) - 1)
+        for u, v in edges:
+            valid &= linked[:, maps[:, u], maps[:, v]]
+        ways[i] = valid.sum(axis=1)
+    return ways
+
+
+def solving_order(size: int) -> list[int]:
+    """A pattern maps only onto itself, smaller graphlets and denser ones, so those come first."""
+    keys = [(len(nodes_of(edges)), -len(edges)) for edges, _ in orbits(size)]
+    return sorted(range(len(keys)), key=keys.__getitem__)

@@ -1,0 +1,187 @@
+"""Runs searches that go level by level, without a host wait or a launch at each level.
+
+Each search is a row of a state table on the device. Its kernel is launched in two ways, in turn:
+
+- With `parts == 1` a team takes a search, plans its next step, and does the step itself for as
+  long as steps are small. A long, thin graph is crossed in one launch.
+- With more parts, that many teams share the one large step that was planned.
+
+So every such kernel has the same loop around its own plan and step; see `breadth_first`.
+"""
+
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import (
+    LANES,
+    atomic_add,
+    int64,
+    lane,
+    team_barrier,
+    team_broadcast,
+    team_sum,
+    uint64,
+)
+from gpugraph.backend.kernel import Kernel, constant, helper
+
+BUFFER = constant()  # nodes that a lane finds before it takes places in the queue
+
+# The state's columns. A step works on the places HEAD..TAIL-1 of a queue and appends at END.
+HEAD, TAIL, END, STEP, DONE = range(5)
+WORK = 5  # the planned step's size, in entries
+EDGES = 6  # the entries in the rows of the nodes that the step has appended
+GROUP = 7  # the lanes that share a row in this step
+OWN = 8  # this column and later ones are the search's to define
+_COLUMNS = 32
+
+ALWAYS = 1 << 62
+_MOST_WORK_ALONE = {1: 1 << 16, 32: 1 << 9}  # by the lanes in a team
+_BUFFER = {1: 256, 32: 1}
+_PARTS_PER_TEAM = 4
+_MOST_STEPS_PER_WAIT = 64
+_WHOLE_TASK = 1 << 24
+
+
+@helper
+def plans(now: Array, parts: Any) -> Any:
+    """Whether this lane is the one to plan the next step."""
+    team_barrier()
+    chosen = False
+    if (parts == 1) & (lane() == 0):
+        chosen = now[DONE] == 0
+    return chosen
+
+
+@helper
+def takes_step(now: Array, parts: Any, limit: Any) -> Any:
+    team_barrier()
+    return (now[DONE] == 0) & ((parts > 1) | (now[WORK] <= limit))
+
+
+@helper
+def group_for(entries: Any, rows: Any) -> Any:
+    """How many lanes should share a row: a power of two, near the rows' mean length."""
+    group = int64(1)
+    if LANES > 1:
+        while (group < LANES) & (group * rows < entries):
+            group *= 2
+    return group
+
+
+@helper
+def planned_group(now: Array) -> Any:
+    group = int64(1)
+    if LANES > 1:
+        group = now[GROUP]
+    return group
+
+
+@helper
+def group_sum(value: Any, group: Any) -> Any:
+    total = value
+    step = int64(1)
+    while step < group:
+        total += team_broadcast(total, lane() ^ step)
+        step *= 2
+    return total
+
+
+@helper
+def group_max(value: Any, group: Any) -> Any:
+    best = value
+    step = int64(1)
+    while step < group:
+        best = max(best, team_broadcast(best, lane() ^ step))
+        step *= 2
+    return best
+
+
+@helper
+def open_level(now: Array) -> None:
+    """Make the nodes that the last step appended the next step's own."""
+    now[HEAD] = now[TAIL]
+    now[TAIL] = now[END]
+    now[STEP] += 1
+    now[WORK] = now[EDGES] + now[TAIL] - now[HEAD]
+    now[GROUP] = group_for(now[EDGES], now[TAIL] - now[HEAD])
+    now[EDGES] = 0
+
+
+@helper
+def flush(now: Array, queue: Array, found: Any, count: Any) -> None:
+    if count > 0:
+        first = atomic_add(now, END, count)
+        for k in range(count):
+            queue[uint64(first + k)] = found[k]
+
+
+@helper
+def append(now: Array, queue: Array, found: Any, count: Any, node: Any) -> Any:
+    """Put `node` after the `count` in the lane's buffer, and return how many it now holds."""
+    found[count] = node
+    held = count + 1
+    if held == BUFFER:
+        flush(now, queue, found, held)
+        held = 0
+    return held
+
+
+@helper
+def end_step(now: Array, queue: Array, found: Any, count: Any, edges: Any) -> None:
+    flush(now, queue, found, count)
+    total = team_sum(edges)
+    if (lane() == 0) & (total > 0):
+        atomic_add(now, EDGES, total)
+
+
+@helper
+def row_length(offsets: Array, row: Any) -> Any:
+    return int64(offsets[uint64(row + 1)] - offsets[uint64(row)])
+
+
+def new_state(backend: Backend, searches: int) -> Array:
+    return backend.zeros((searches, _COLUMNS), backend.xp.int64)
+
+
+def searches_at_once(backend: Backend, wanted: int, size: int, job: str) -> int:
+    """How many searches of `size` bytes make a batch: enough to fill the device, if they fit."""
+    backend.require_memory(size, job, "take a subgraph")
+    enough = 4 * backend.best_tile // size
+    if backend.lanes == 1:
+        enough = max(enough, _PARTS_PER_TEAM * backend.teams_at_once())
+    return max(1, min(wanted, enough, backend.memory_budget() // (2 * size)))
+
+
+def run_levels(
+    backend: Backend,
+    search: Kernel,
+    state: Array,
+    size: int,
+    *args: Any,
+    repeatable: bool = False,
+    **constants: int,
+) -> None:
+    """Run each search to its end, over a graph of `size` rows and entries.
+
+    The kernel takes `parts, turns, limit, state` before `args`. `repeatable` keeps each search on
+    one CPU thread, so that its queue has the same order on every run.
+    """
+    searches, teams = state.shape[0], backend.teams_at_once()
+    limit = _MOST_WORK_ALONE[backend.lanes]
+    parts = max(2, min(_PARTS_PER_TEAM * teams // searches, 4 * size // limit))
+    constants["BUFFER"] = _BUFFER[backend.lanes]
+
+    def launch(parts: int, turns: int, limit: int, cost: int) -> None:
+        given = parts, turns, limit, state, *args
+        backend.launch(search, searches * parts, *given, cost=cost, max_teams=None, **constants)
+
+    if searches >= teams or (repeatable and backend.lanes == 1):
+        launch(1, ALWAYS, ALWAYS, size)
+        return
+    launch(1, ALWAYS, limit, size)
+    steps = 1
+    while not bool(backend.xp.all(state[:, DONE] != 0)):
+        for _ in range(steps):
+            launch(parts, 1, limit, _WHOLE_TASK)
+            launch(1, ALWAYS, limit, size)
+        steps = min(2 * steps, _MOST_STEPS_PER_WAIT)

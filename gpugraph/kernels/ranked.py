@@ -1,0 +1,169 @@
+"""A simple graph renumbered by rising degree, and the means to count its small subgraphs.
+
+A node has under `sqrt(2 m)` neighbours above it in this order, however large a hub it is.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import (
+    LANES,
+    atomic_add,
+    int64,
+    lane,
+    team,
+    team_broadcast,
+    teams,
+    uint32,
+    uint64,
+    worker,
+    workers,
+)
+from gpugraph.backend.kernel import Kernel, helper, kernel
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.search import last_not_above, position_of
+
+_JOBS_PER_TEAM_AND_LAUNCH = 512  # few enough for Ctrl-C to be seen
+_WHOLE_TASK = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    matrix: Csr
+    middles: Array  # each row's first entry above the diagonal
+    ranks: Array  # the new number of each of the graph's rows
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        return self.matrix.offsets, self.middles, self.matrix.indices
+
+
+@kernel("lane")
+def _invert(start: int, stop: int, order: Array, ranks: Array) -> None:
+    for rank in range(start + worker(), stop, workers()):
+        ranks[order[rank]] = rank
+
+
+@kernel("team")
+def _rank_entries(
+    start: int, stop: int, offsets: Array, indices: Array, ranks: Array, keys: Array
+) -> None:
+    for row in range(start + team(), stop, teams()):
+        high = int64(ranks[uint64(row)]) << 32
+        for entry in range(offsets[uint64(row)] + lane(), offsets[uint64(row + 1)], LANES):
+            keys[uint64(entry)] = high | ranks[uint32(indices[uint64(entry)])]
+
+
+@kernel("team")
+def _unpack_rows(
+    start: int, stop: int, offsets: Array, keys: Array, indices: Array, middles: Array
+) -> None:
+    for row in range(start + team(), stop, teams()):
+        first = int64(offsets[uint64(row)])
+        end = int64(offsets[uint64(row + 1)])
+        for entry in range(first + lane(), end, LANES):
+            indices[uint64(entry)] = keys[uint64(entry)] & 0xFFFFFFFF
+        if end > first:
+            diagonal = (row << 32) | row
+            first = last_not_above(keys, first, end, diagonal)
+            first += int64(keys[uint64(first)] < diagonal)
+        if lane() == 0:
+            middles[uint64(row)] = first
+
+
+def rank_by_degree(matrix: Csr) -> Ranked:
+    """For a symmetric matrix without a diagonal."""
+    backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
+    degrees = xp.astype(matrix.row_lengths(), xp.int64)
+    by_degree = backend.sort(degrees * (1 << 32) + backend.arange(n, xp.int64))
+    ranks, keys = backend.empty(n, xp.int32), backend.empty(matrix.n_entries, xp.int64)
+    backend.launch(_invert, n, by_degree & 0xFFFFFFFF, ranks)
+    cost = matrix.mean_row_length
+    backend.launch(_rank_entries, n, matrix.offsets, matrix.indices, ranks, keys, cost=cost)
+    offsets = xp.cumulative_sum(by_degree >> 32, include_initial=True)
+    indices, middles = backend.empty(matrix.n_entries, xp.int32), backend.empty(n, xp.int64)
+    backend.launch(_unpack_rows, n, offsets, backend.sort(keys), indices, middles, cost=cost)
+    return Ranked(Csr(backend, offsets, indices, None), middles, ranks)
+
+
+@kernel("team")
+def _find_mirrors(
+    start: int, stop: int, offsets: Array, middles: Array, indices: Array, mirrors: Array
+) -> None:
+    for row in range(start + team(), stop, teams()):
+        for entry in range(offsets[uint64(row)] + lane(), middles[uint64(row)], LANES):
+            low = uint32(indices[uint64(entry)])
+            mirror = last_not_above(indices, middles[low], offsets[low + 1], row)
+            mirrors[uint64(entry)] = mirror
+            mirrors[uint64(mirror)] = entry
+
+
+def mirror_entries(graph: Ranked) -> Array:
+    """For each entry `(u, v)`, the place of `(v, u)`."""
+    matrix, backend = graph.matrix, graph.matrix.backend
+    mirrors, cost = backend.empty(matrix.n_entries, backend.xp.int64), 4 * matrix.mean_row_length
+    backend.launch(_find_mirrors, matrix.n_rows, *graph.arrays, mirrors, cost=cost)
+    return mirrors
+
+
+@helper
+def next_job(jobs: Array) -> Any:
+    """The highest job that no team has taken, or -1. The largest come first that way."""
+    job = int64(0)
+    if lane() == 0:
+        job = atomic_add(jobs, 0, -1) - 1
+        if job < jobs[1]:
+            job = int64(-1)
+    return team_broadcast(job, 0)
+
+
+@helper
+def mark(marks: Array, indices: Array, first: Any, end: Any) -> None:
+    """Prepare `entry_of` for the entries `first..end-1` of one row."""
+    if LANES == 1:
+        for entry in range(first, end):
+            marks[uint32(indices[uint64(entry)])] = entry + 1
+
+
+@helper
+def entry_of(marks: Array, indices: Array, first: Any, end: Any, node: Any) -> Any:
+    """The entry of `node` in the marked row, or -1. A GPU searches: it has too many teams for each
+    to have marks. Marks need no clearing, since another row's lie outside this one's range."""
+    entry = int64(-1)
+    if LANES == 1:
+        if uint64(marks[uint32(node)] - 1 - first) < uint64(end - first):
+            entry = marks[uint32(node)] - 1
+    else:
+        entry = position_of(indices, first, end, node)
+    return entry
+
+
+def marks_size(matrix: Csr) -> int:
+    return matrix.n_rows if matrix.backend.lanes == 1 else 1
+
+
+def share_jobs(
+    backend: Backend,
+    counter: Kernel,
+    jobs: int,
+    scratch: list[tuple[int, Any]],
+    *args: Any,
+    **constants: int,
+) -> None:
+    """Run a kernel whose teams call `next_job`, as `counter(jobs, *tables, *args)`.
+
+    Item `i` owns row `i` of each table. `scratch` gives the tables' widths and dtypes; they start
+    as zeros.
+    """
+    xp = backend.xp
+    size = sum(length * xp.iinfo(dtype).bits // 8 for length, dtype in scratch) + 1
+    slots = min(jobs, backend.teams_at_once())
+    if slots * size > backend.best_tile // 64:
+        slots = min(slots, max(1, backend.memory_budget() // (4 * size)))
+    tables = [backend.zeros((slots, length), dtype) for length, dtype in scratch]
+    step = max(1, slots) * _JOBS_PER_TEAM_AND_LAUNCH
+    for end in range(jobs, 0, -step):
+        left = backend.full(2, end, xp.int64)
+        left[1] = max(0, end - step)
+        backend.launch(counter, slots, left, *tables, *args, cost=_WHOLE_TASK, **constants)
