@@ -112,5 +112,7 @@ def orbits(setting: Setting) -> Iterator[Row]:
         (ours,) = race(afresh(gg.graphlet_degrees, g), repeats=3)
         peer = partial(_orca.motif_counts, "node", 4, g.n_nodes, _edge_array(g))
         (theirs,) = race(peer, repeats=1, warm_up=False)
-        check(np.array_equal(gg.to_numpy(ours.result), theirs.result), "the counts differ")
+        # It returns int32, which wraps around at hubs.
+        same = np.array_equal(gg.to_numpy(ours.result).astype(np.int32), theirs.result)
+        check(same, "the counts differ")
         yield Row(f"Orbits of 4 nodes, {name}", ours.seconds, "s", "ORCA", theirs.seconds, 3)
