@@ -12,6 +12,7 @@ from pyarrow import csv
 
 import gpugraph as gg
 from gpugraph.cli import main
+from gpugraph.features.table import DEFAULT
 from tests.support import assert_close, assert_equal
 
 SMALL = "--dim 16 --walks-per-node 2 --walk-length 6 --window 2 --negatives 2"
@@ -37,7 +38,7 @@ def test_features_carry_ids_and_the_reading_is_reported(run, device):
     for said in ("undirected, by default", "from column 'Weight'", "5 read, 1 merged", device):
         assert said in result.text
     table = csv.read_csv("out.csv").to_pydict()
-    assert list(table) == ["node", "degree", "eigenvector", "katz", "pagerank"]
+    assert list(table) == ["node", *DEFAULT]
     assert (table["node"], table["degree"]) == (["007", "Arya", "Jon", "Sam"], [0.5, 3, 3, 2.5])
     graph = nx.parse_edgelist(PEOPLE.split()[1:], delimiter=",", data=[("weight", float)])
     rank = nx.pagerank(graph, tol=1e-12, max_iter=999)
@@ -49,7 +50,18 @@ def test_an_undefined_column_is_left_out_with_a_note(run, tmp_path):
     result = run("features chain.txt --directed -o out.parquet")
     assert "warning: left out the column 'eigenvector'" in result.text
     names = pq.read_table("out.parquet").column_names
-    assert names == ["node", "in_degree", "out_degree", "katz", "pagerank"]
+    assert names == ["node", "in_degree", "out_degree", *DEFAULT[2:]]
+    assert "taken as undirected for: triangles, clustering, core_number" in result.text
+
+
+def test_chosen_features_and_the_note_before_quadratic_ones(run, device):
+    line = f"features in.csv -o out.csv --features betweenness,graphlets --device {device}"
+    assert "--sample" in run(line).text
+    table = csv.read_csv("out.csv").to_pydict()
+    assert list(table) == ["node", "betweenness", *(f"orbit_{i}" for i in range(15))]
+    assert_close(table["betweenness"], [0, 0, 0, 2 / 3])
+    assert "warning" not in run(f"{line} --sample 4 --lengths").text
+    assert_close(csv.read_csv("out.csv")["betweenness"].to_pylist(), [0, 0, 0, 5 / 6])
 
 
 def test_every_vector_format_holds_the_same_vectors(run, tmp_path, device):
@@ -121,6 +133,8 @@ def test_info(run):
         ("features in.csv -o old.csv --weight cost", "'Source', 'Target', 'Weight'"),
         ("features in.csv -o old.csv --weight 3 --no-weight", "contradict"),
         ("features in.csv -o old.csv --device gpu", "'cpu', 'cuda'"),
+        ("features in.csv -o old.csv --features degree,fame", "'fame' is not one of 'default'"),
+        ("features in.csv -o old.csv --no-weight --lengths", "--lengths needs weights"),
         ("embed in.csv -o old.csv --memory 1KB", "memory budget"),
         ("embed in.csv -o old.csv --method deepwalk -q 2", "--method node2vec"),
         ("embed in.csv -o old.csv --method eigenmaps --window 2", "node2vec or deepwalk"),

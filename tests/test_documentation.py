@@ -63,6 +63,13 @@ def test_the_example_runs(arguments, expected, monkeypatch, capsys):
     assert re.search(expected, capsys.readouterr().out)
 
 
+def test_the_forest_example_beats_guessing(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example"])
+    runpy.run_path(str(ROOT / "examples" / "features_to_forest.py"), run_name="__main__")
+    ours, guess = map(int, re.findall(r"(\d+)%", capsys.readouterr().out))
+    assert ours > guess + 10
+
+
 def test_the_benchmark_reports_rows_and_skips(monkeypatch):
     monkeypatch.delenv("GPUGRAPH_DATA", raising=False)
     arguments = "--only eigenvector cora_batched --shrink 9 --json report.json"

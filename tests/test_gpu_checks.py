@@ -25,11 +25,13 @@ from gpugraph.backend.intrinsics import (
     workers,
 )
 from gpugraph.backend.kernel import Kernel, helper, kernel
+from gpugraph.features.table import NAMES
+from gpugraph.kernels.nearby import in_nearby_order
 from gpugraph.linalg.multilevel import multilevel_inverse
 from tests.devices import mock_cupy, nvrtc
 from tests.devices.emulator import KernelFault
 from tests.devices.stand_in import at_most
-from tests.support import on
+from tests.support import edges, on
 
 STAND_IN, EMULATED = "stand-in", "emulated"
 
@@ -124,6 +126,12 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     kernels.dense.column_dots(g._backend, block, g._adjacency().operator @ block)
     gg.connected_components(g, connection="strong")
     gg.spectral_clustering(gg.knn_graph([[0], [1], [3]], 1, device=EMULATED), 2)
+    gg.node_features(g.to_undirected(duplicates="sum"), NAMES[4:], k=3, lengths=True)
+    looped = edges([(0, 0), (0, 1)], EMULATED)
+    gg.triangles(looped)
+    gg.harmonic_centrality(looped)
+    gg.shortest_path_lengths(looped, 0)
+    in_nearby_order(looped._matrix, looped._matrix, looped.index_of([0, 1]), 1)
     path = gg.grid_graph(1, 500, device=EMULATED)
     multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))
 

@@ -88,6 +88,53 @@ def test_graphalytics_examples(device, data, kind):
     g = gg.read_graph(f"{stem}.e", directed=kind == "directed", weight=False, device=device)
     assert_graphalytics_ranks(g, 2, f"{stem}-PR")
     assert_graphalytics_components(g, f"{stem}-WCC")
+    g, source = (
+        gg.read_graph(f"{stem}.e", directed=g.directed, weight=3, device=device),
+        2 - g.directed,
+    )
+    assert_graphalytics(g, gg.shortest_path_lengths(g, source), f"{stem}-BFS")
+    assert_graphalytics(g, gg.shortest_path_lengths(g, source, weighted=True), f"{stem}-SSSP")
+    if not g.directed:
+        assert_graphalytics(g, gg.clustering_coefficient(g), f"{stem}-LCC")
+
+
+def assert_graphalytics(g, values, path):
+    nodes, expected = np.loadtxt(path, unpack=True)
+    expected[expected == 2.0**63] = np.inf
+    assert g.n_nodes == len(nodes)
+    assert_close(gg.to_numpy(values)[gg.to_numpy(g.index_of(nodes))], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["dir", "undir"])
+def test_graphalytics_paths_and_clustering(device, data, kind):
+    folder = data / "graphalytics"
+    g = adjacency_lists(folder / "bfs", kind, device)
+    assert_graphalytics(g, gg.shortest_path_lengths(g, 1), folder / "bfs" / f"{kind}-output")
+    stem = folder / "sssp" / kind
+    options = {"nodes": np.loadtxt(f"{stem}-input.v", int), "directed": kind == "dir"}
+    g = gg.read_graph(f"{stem}-input.e", weight=3, device=device, **options)
+    assert_graphalytics(g, gg.shortest_path_lengths(g, 1, weighted=True), f"{stem}-output")
+    if kind == "undir":
+        g = adjacency_lists(folder / "lcc", kind, device)
+        assert_graphalytics(g, gg.clustering_coefficient(g), folder / "lcc" / "undir-output")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("name", "count", "clustering"), [("ca-GrQc", 48_260, 0.5296), ("wiki-Vote", 608_389, 0.1409)]
+)
+def test_published_triangles(device, data, name, count, clustering):
+    g = gg.read_graph(data / "snap" / f"{name}.txt.gz", directed=False, device=device)
+    assert gg.to_numpy(gg.triangles(g)).sum() == 3 * count
+    assert round(gg.to_numpy(gg.clustering_coefficient(g)).mean(), 4) == clustering
+
+
+@pytest.mark.heavy
+def test_published_triangles_and_squares_of_the_power_grid(device, data):
+    g = gg.read_graph(data / "formats" / "out.opsahl-powergrid", device=device)
+    totals = gg.to_numpy(gg.graphlet_degrees(g)).sum(axis=0)
+    assert totals[3] / 3 == 651
+    assert totals[8] / 4 + totals[12] / 2 + 3 * totals[14] / 4 == 979
 
 
 @pytest.mark.heavy

@@ -67,8 +67,7 @@ def as_weights(name: str, values: Any, backend: Backend, dtype: np.dtype) -> Arr
 
 def from_ids(
     backend: Backend,
-    source: Any,
-    target: Any,
+    ends: list[Any],
     weight: Any,
     *,
     directed: bool,
@@ -76,9 +75,12 @@ def from_ids(
     duplicates: str | None,
     dtype: np.dtype,
 ) -> tuple[NodeIndex, Csr, Tally]:
-    """Check the caller's edge list and build it."""
+    """Check the caller's edge list and build it.
+
+    The source and target ids are taken out of `ends`, so that they can be freed before the sort.
+    """
     check_choice("directed", directed, (False, True))
-    source, target = as_ids("source", source, backend), as_ids("target", target, backend)
+    source, target = (as_ids(name, ends.pop(0), backend) for name in ("source", "target"))
     weights = None if weight is None else as_weights("weight", weight, backend, dtype)
     columns = {"source": source, "target": target, "weight": weights}
     lengths = {k: len(v) if is_text(v) else v.shape[0] for k, v in columns.items() if v is not None}
@@ -100,6 +102,8 @@ def from_ids(
     if unknown is not None:
         end = source if int(index.find(source[unknown : unknown + 1])[0]) < 0 else target
         raise RowError(unknown, f"{id_at(end, unknown)!r} is not in nodes; add it, or omit nodes")
+    if weights is None or duplicates is not None:  # otherwise an error may have to find a row
+        del source, target, columns
     try:
         return index, *_assemble(index, keys, weights, directed, duplicates, dtype)
     except RepeatError as error:

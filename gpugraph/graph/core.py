@@ -127,8 +127,7 @@ class Graph:
         with backend.active():
             index, matrix, tally = build.from_ids(
                 backend,
-                source,
-                target,
+                [source, target],
                 weight,
                 directed=directed,
                 nodes=nodes,

@@ -105,10 +105,11 @@ def read_and_report(
         with backend.active():
             nodes = table.nodes if nodes is None else nodes
             _agree_on_text(table, nodes)
+            ends = [table.source, table.target]
+            table.source = table.target = None
             index, matrix, tally = build.from_ids(
                 backend,
-                table.source,
-                table.target,
+                ends,
                 table.weight,
                 directed=directed,
                 nodes=nodes,
