@@ -65,11 +65,10 @@ class Distances:
 
     @classmethod
     def empty(cls, backend: Backend, searches: int, n: int) -> "Distances":
-        xp = backend.xp
-        tables = (backend.empty((searches, n), kind) for kind in (xp.float64, xp.float64, xp.int32))
-        return cls(
-            new_state(backend, searches), *tables, backend.empty((2 * searches, n), xp.int32)
-        )
+        xp, shape = backend.xp, (searches, n)
+        distance, relaxed_at = backend.empty(shape, xp.float64), backend.empty(shape, xp.float64)
+        piled_in, piles = backend.empty(shape, xp.int32), backend.empty((2 * searches, n), xp.int32)
+        return cls(new_state(backend, searches), distance, relaxed_at, piled_in, piles)
 
 
 @helper
