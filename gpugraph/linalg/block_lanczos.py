@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpugraph.backend import Array
-from gpugraph.linalg.blocks import inner, mix, random_block, whitening
+from gpugraph.linalg.blocks import inner, mix, over_rows, random_block, whitening
 from gpugraph.linalg.convergence import Stopping
 from gpugraph.linalg.eigenproblem import (
     ROUNDING,
@@ -68,6 +68,10 @@ def _may_miss_copies(values: np.ndarray, width: int, tol: float) -> bool:
     return bool((coincide & (values[-1] - lowest > np.maximum(0.01 * margin, ROUNDING))).any())
 
 
+def _copy(target: Array, source: Array) -> None:
+    target[...] = source
+
+
 class _Lanczos:
     def __init__(self, problem: Eigenproblem, k: int, width: int, seed: int) -> None:
         self.problem, self.backend = problem, problem.backend
@@ -112,15 +116,15 @@ class _Lanczos:
     def _extend(self, block: Array, stopping: Stopping) -> Array:
         """Add to the basis from `block` on, until it is full or enough; return the next block."""
         backend, width = self.backend, self.width
-        probe = self.known_probe
+        probe = backend.xp.asarray(self.known_probe, copy=True)
         if self.count:
-            probe = probe + mix(backend, [self.basis[:, : self.count]], self._weights(self.count))
+            probe += mix(backend, [self.basis[:, : self.count]], self._weights(self.count))
         previous, full_passes = None, 1
         # Look after each step where that costs less than the step.
         watching = self.count > 0 and self.size**3 <= 4 * width * self.problem.size
         while True:
             here = slice(self.count, self.count + width)
-            self.basis[:, here] = block
+            over_rows(backend, _copy, self.basis[:, here], block)
             self.count, self.steps = here.stop, self.steps + 1
             out_of_steps = self.steps >= stopping.max_steps and self.count >= self.k
             is_last = self.count + width > self.size or out_of_steps
@@ -129,8 +133,11 @@ class _Lanczos:
             near = [block] if previous is None else [previous, block]
             parts = inner(backend, near, [w])
             self.projected[here, here] = parts[-width:]
-            mix(backend, [w, *near], np.vstack([np.eye(width), -parts]), w)
-            probe = mix(backend, [probe, block], np.vstack([[1.0], self._weights(width)]))
+            # One pass takes the near blocks out of `w` and adds the new block to the probe.
+            weights = np.zeros((width + len(parts) + 1, width + 1))
+            weights[:-1, :-1] = np.vstack([np.eye(width), -parts])
+            weights[-width - 1 :, -1:] = np.vstack([self._weights(width), [1.0]])
+            mix(backend, [w, *near, probe], weights, w, probe)
             measured = inner(backend, [w, probe], [w])
             to_basis, squares = whitening(measured[:width], ROUNDING**2)
             sound = len(squares) == width and squares[0] > _WELL_CONDITIONED * max(
