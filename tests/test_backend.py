@@ -160,8 +160,8 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 def test_ctrl_c_stops_training():
     code = """
-import gpugraph as gg
-from gpugraph.linalg.blocks import inner, mix
+import signal, gpugraph as gg
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 g = gg.grid_graph(100, 100)
 gg.node2vec(g, walks_per_node=1, walk_length=2)
 print(flush=True)

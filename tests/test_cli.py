@@ -60,7 +60,7 @@ def test_chosen_features_and_the_note_before_quadratic_ones(run, device):
     table = csv.read_csv("out.csv").to_pydict()
     assert list(table) == ["node", "betweenness", *(f"orbit_{i}" for i in range(15))]
     assert_close(table["betweenness"], [0, 0, 0, 2 / 3])
-    assert "warning" not in run(f"{line} --sample 4 --lengths").text
+    assert "quadratic" not in run(f"{line} --sample 4 --lengths").text
     assert_close(csv.read_csv("out.csv")["betweenness"].to_pylist(), [0, 0, 0, 5 / 6])
 
 

@@ -1,4 +1,5 @@
 import tracemalloc
+from contextlib import suppress
 
 import networkx as nx
 import numpy as np
@@ -189,6 +190,18 @@ def test_memory_is_linear_and_a_budget_is_kept():
     assert peak < 2000 * g.n_nodes
     with gg.config(memory="10MB"), pytest.raises(MemoryError, match="fewer vectors"):
         gg.laplacian_eigenpairs(g, 12)
+
+
+@pytest.mark.parametrize("megabytes", [12, 22, 28, 34])
+def test_the_solver_stays_within_the_budget_or_refuses(megabytes):
+    g = gg.grid_graph(150, 150)
+    gg.laplacian_eigenpairs(g, 4)
+    tracemalloc.start()
+    with gg.config(memory=f"{megabytes}MB"), suppress(*[MemoryError] * (megabytes < 34)):
+        gg.laplacian_eigenpairs(g, 4)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= megabytes * 1e6
 
 
 def test_eigenmaps_solve_the_generalised_problem(device):

@@ -35,6 +35,8 @@ def test_columns_equal_their_functions(device, lengths):
     expected += [function(g, k=9, seed=1, weighted=lengths) for function in SAMPLED.values()]
     expected = np.column_stack([*map(gg.to_numpy, [*expected, gg.graphlet_degrees(g)])])
     assert_close(found.to_array(), expected)
+    assert list(found) == found.names
+    assert "fame" not in found
     assert gg.to_numpy(found["triangles"]).dtype == np.int64
 
 

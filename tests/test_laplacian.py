@@ -88,3 +88,8 @@ def test_directions_and_negative_weights_are_refused(device, call):
         call(edges([(0, 1), (1, 2)], device, directed=True))
     with pytest.raises(ValueError, match="negative"):
         call(edges([(0, 1), (1, 2)], device, [1, -1]))
+
+
+def test_a_heavy_loop_does_not_round_the_operator_away(device):
+    g = gg.Graph.from_edges([0, 0, 1], [0, 1, 2], [1e8, 1, 1], dtype="float32", device=device)
+    assert_close(gg.laplacian(g, kind="unnormalized", operator=True) @ [1, 0, 0], [1, -1, 0])

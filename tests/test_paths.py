@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse.csgraph import dijkstra
 
 import gpugraph as gg
-from gpugraph.kernels import levels
+from gpugraph.kernels import distances, levels
 from tests.devices.stand_in import at_most
 from tests.support import KINDS, assert_close, assert_equal, edges, on, random_networkx
 
@@ -60,6 +60,25 @@ def test_lengths_on_larger_graphs_whatever_the_spread_of_the_weights(device, spr
         source = int(np.diff(a.indptr).argmax())
         found = gg.shortest_path_lengths(g, source, weighted=True)
         assert_close(found, dijkstra(a, indices=source), atol=0, rtol=1e-12)
+
+
+@pytest.mark.parametrize("passes", [0, 1])
+def test_a_heap_can_finish_a_weighted_search(device, passes, monkeypatch):
+    monkeypatch.setattr(distances, "_PASSES_BEFORE_HEAP", {1: passes, 32: passes})
+    graph, g = pair(device, True, True, n=90, m=400)
+    expected = dijkstra(nx.to_scipy_sparse_array(graph), indices=range(4))
+    assert_close(gg.shortest_path_lengths(g, g.nodes[:4], weighted=True), expected)
+
+
+def test_costly_shortcuts_do_not_make_the_work_quadratic():
+    n = 5000
+    u, v = np.random.default_rng(0).integers(n, size=(2, n))
+    ends = np.r_[np.arange(n - 1), u], np.r_[np.arange(1, n), v]
+    g = gg.Graph.from_edges(*ends, np.r_[np.ones(n - 1), 2 * abs(u - v)], duplicates="min")
+    found = distances.Distances.empty(g._backend, 1, n)
+    distances.weighted_distances(g._matrix, g.index_of([[0]]), found)
+    assert_equal(found.distance[0], np.arange(n))
+    assert found.state[0, distances._SPENT] < 100 * n
 
 
 @pytest.mark.usefixtures("_both_kinds_of_step")

@@ -1,6 +1,6 @@
 """Several node features at once, sharing the work that they have in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -53,7 +53,12 @@ class FeatureTable:
     def names(self) -> list[str]:
         return list(self.columns)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
     def __getitem__(self, name: str) -> Array:
+        if name not in self.columns:
+            raise KeyError(f"there is no column {name!r}; there are {', '.join(self.columns)}")
         return self.columns[name]
 
     def to_array(self) -> Array:
@@ -74,6 +79,7 @@ def node_features(
     k: int | None = None,
     weighted: bool = True,
     lengths: bool = False,
+    max_iter: int = 10_000,
     seed: int | None = None,
     progress: bool = False,
 ) -> FeatureTable:
@@ -83,8 +89,8 @@ def node_features(
     ----------
     features
         By default "degree", "eigenvector", "katz", "pagerank", "triangles", "clustering" and
-        "core_number", whose cost is near linear. Any of those that is undefined for the graph is
-        left out with a warning, unless you name it. "default" stands for them all.
+        "core_number", whose cost is near linear. Any of those that is undefined for the graph, or
+        does not converge, is left out with a warning unless you name it. "default" stands for all.
 
         "betweenness", "closeness", "harmonic" and "mean_distance" search from every node, and warn
         of that unless you pass `k`. "graphlets" gives the columns `orbit_0` to `orbit_14`, and
@@ -96,6 +102,8 @@ def node_features(
         Use the weights as strengths in degree, eigenvector, Katz and PageRank.
     lengths
         Use the weights as lengths in the path features, which otherwise count hops.
+    max_iter
+        The most steps for each solver.
 
     Examples
     --------
@@ -103,7 +111,7 @@ def node_features(
     >>> table.names, table["harmonic"], table.to_array().shape
     (['degree', 'harmonic'], array([1.5, 2. , 1.5]), (3, 2))
     """
-    request = Request(chosen_features(features), k, weighted, lengths, seed, progress)
+    request = Request(chosen_features(features), k, weighted, lengths, seed, progress, max_iter)
     return FeatureTable(g.nodes, feature_columns(g, request), g)
 
 
@@ -133,9 +141,9 @@ class Request:
     lengths: bool
     seed: int | None
     progress: bool
+    max_iter: int
     katz_alpha: float | None = None
     damping: float = 0.85
-    max_iter: int = 10_000
     drop_directions: bool = False  # for the features that need an undirected graph
 
 

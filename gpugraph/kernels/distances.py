@@ -1,7 +1,8 @@
 """Weighted shortest paths by stepping (after Dong, Gu, Sun and Zhang, 2021).
 
 Nodes whose distance has fallen wait in a pile. Each step relaxes the nearest share of the pile,
-up to a distance found by sampling, so no bucket width has to suit the weights.
+up to a distance found by sampling, so no bucket width has to suit the weights. Some graphs make
+that relax the same nodes over and over; a search that has done too much is finished with a heap.
 """
 
 import math
@@ -27,10 +28,12 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.breadth_first import place_sources, set_at_sources
 from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.dijkstra import finish_search
 from gpugraph.kernels.levels import (
     BUFFER,
     DONE,
     END,
+    OWN,
     STEP,
     TAIL,
     WORK,
@@ -49,6 +52,8 @@ from gpugraph.kernels.random import below, draw
 SAMPLES = constant()
 
 _SAMPLES = {1: 6, 32: 3}  # by the lanes in a team; a step takes about one node in this many
+_PASSES_BEFORE_HEAP = {1: 12, 32: 1000}  # a heap uses one lane, which on a GPU is a last resort
+_SPENT = OWN
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +88,7 @@ def _plan(now: Array, pile: Array, distance: Array, bound: Array) -> None:
             if (k == 0) | (distance[node] < bound[0]):
                 bound[0] = distance[node]
         now[WORK] = now[TAIL] + now[WORK] // SAMPLES
+        now[_SPENT] += now[WORK]
 
 
 @helper
@@ -159,6 +165,7 @@ def _search(
     offsets: Array,
     indices: Array,
     lengths: Array,
+    most_work: int,
     bound: Array,
     distance: Array,
     relaxed_at: Array,
@@ -169,7 +176,14 @@ def _search(
         i = item // parts
         for _ in range(turns):
             if plans(state[i], parts):
-                _plan(state[i], piles[pile_row(state, i, 0)], distance[i], bound[i])
+                filled = pile_row(state, i, 0)
+                _plan(state[i], piles[filled], distance[i], bound[i])
+                if state[i, _SPENT] > most_work:
+                    count = state[i, TAIL]
+                    finish_search(
+                        offsets, indices, lengths, distance[i], piles[filled], count, piled_in[i]
+                    )
+                    state[i, DONE] = 1
             if not takes_step(state[i], parts, limit):
                 break
             _step(
@@ -203,12 +217,14 @@ def weighted_distances(matrix: Csr, sources: Array, found: Distances) -> None:
     set_at_sources(backend, found.distance, sources, 0)
     place_sources(matrix, sources, found.state, found.piles)
     bound = backend.empty((sources.shape[0], 1), backend.xp.float64)
+    size = matrix.n_rows + matrix.n_entries
+    most_work = _PASSES_BEFORE_HEAP[backend.lanes] * size
     run_levels(
         backend,
         _search,
         found.state,
-        matrix.n_rows + matrix.n_entries,
-        *(matrix.offsets, matrix.indices, matrix.values, bound),
+        size,
+        *(matrix.offsets, matrix.indices, matrix.values, most_work, bound),
         *(found.distance, found.relaxed_at, found.piled_in, found.piles),
         SAMPLES=_SAMPLES[backend.lanes],
     )

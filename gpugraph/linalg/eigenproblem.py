@@ -24,6 +24,7 @@ class Eigenproblem:
     b: Operator | None = None  # positive definite; None is the identity
     known: int = 0  # the dimension of the eigenspace that is left out
     deflate: Callable[[Array], Array] = lambda x: x  # removes that space; may overwrite `x`
+    held: int = 0  # the bytes that the caller has taken from the memory budget
 
     @property
     def backend(self) -> Backend:
@@ -38,7 +39,7 @@ class Eigenproblem:
 
     def require_columns(self, count: int) -> None:
         self.backend.require_memory(
-            8 * self.size * count, "the eigensolver", "ask for fewer vectors"
+            self.held + 8 * self.size * count, "the eigensolver", "ask for fewer vectors"
         )
 
 

@@ -29,14 +29,22 @@ _MOST_CLEANINGS = 3
 Preconditioner = Callable[[Array], Array]
 
 
+def _width(k: int) -> int:
+    return k + max(4, k // 4)
+
+
+def lobpcg_columns(k: int) -> int:
+    """How many vectors the solver holds at once."""
+    return 9 * _width(k)
+
+
 def lobpcg(
     problem: Eigenproblem, k: int, stopping: Stopping, seed: int, precondition: Preconditioner
 ) -> Eigenpairs:
     """The best estimate, converged or not. `precondition` is near `A^-1`, and may overwrite."""
-    backend, width = problem.backend, k + max(4, k // 4)
+    backend, width = problem.backend, _width(k)
     if 4 * width >= problem.dimension:
         return whole_space(problem, k)
-    problem.require_columns(9 * width)
     pairs = rayleigh_ritz(problem, random_block(backend, problem.size, width, seed, "x"), width, 0)
     while True:
         x, steps = _cycle(problem, pairs, k, stopping, precondition)

@@ -1,13 +1,14 @@
 """The lowest eigenpairs, by the method that suits the spectrum."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from gpugraph.linalg.block_lanczos import block_lanczos
 from gpugraph.linalg.blocks import random_block
 from gpugraph.linalg.convergence import Stopping
 from gpugraph.linalg.eigen import lanczos
 from gpugraph.linalg.eigenproblem import Eigenpairs, Eigenproblem
-from gpugraph.linalg.lobpcg import Preconditioner, lobpcg
+from gpugraph.linalg.lobpcg import Preconditioner, lobpcg, lobpcg_columns
 from gpugraph.linalg.operators import Operator
 
 METHODS = ("auto", "lanczos", "lobpcg")
@@ -23,6 +24,7 @@ def lowest_eigenpairs(
     seed: int,
     method: str = "auto",
     preconditioner: Callable[[], Preconditioner] | None = None,
+    preconditioner_bytes: int = 0,
 ) -> Eigenpairs:
     """The best estimate, converged or not. `preconditioner` is built only if it is used."""
     if method == "auto":
@@ -30,6 +32,8 @@ def lowest_eigenpairs(
         method = "lobpcg" if hard else "lanczos"
     if method == "lanczos" and problem.b is None:
         return block_lanczos(problem, k, stopping, seed)
+    held = problem.held + preconditioner_bytes
+    replace(problem, held=held).require_columns(min(lobpcg_columns(k), 12 * problem.size))
     return lobpcg(problem, k, stopping, seed, preconditioner() if preconditioner else lambda r: r)
 
 

@@ -32,12 +32,17 @@ _TERMS_PER_ENTRY, _BYTES_PER_TERM = 12, 100
 Cycle = Callable[[Array], Array]
 
 
-def multilevel_inverse(weights: Csr, scale: Array) -> Cycle:
+def multilevel_bytes(weights: Csr) -> int:
+    """The least memory to build it. Given more, it may form better coarse levels."""
+    return _BYTES_PER_TERM * (weights.n_entries + weights.n_rows)
+
+
+def multilevel_inverse(weights: Csr, scale: Array, held: int = 0) -> Cycle:
     """For `S (D - A) S`, with `A = weights` and `S = diag(scale)`. It overwrites its argument."""
     backend = weights.backend
     most_terms = min(
         _TERMS_PER_ENTRY * (weights.n_entries + weights.n_rows),
-        backend.memory_budget() // _BYTES_PER_TERM,
+        (backend.memory_budget() - held - multilevel_bytes(weights) // 2) // _BYTES_PER_TERM,
     )
     cycle, factors = _level(weights, 1 / scale**2, most_terms)
     factors = (factors / scale)[:, None]

@@ -104,11 +104,13 @@ def laplacian(
     degrees = degrees_of(adjacency.matrix)
     left, right = (xp.where(degrees > 0, degrees, 1.0) ** power for power in POWERS[kind])
     if operator:
+        # A loop cancels out of D - A, and a heavy one would round the rest away if it were added.
+        links = adjacency.loopless
         middle, before, after = (
             Operator.diagonal(backend, xp.astype(entries, g._real))
-            for entries in (left * degrees * right, -left, right)
+            for entries in (left * degrees_of(links.matrix) * right, -left, right)
         )
-        return LaplacianOperator(g, middle + before @ adjacency.operator @ after)
+        return LaplacianOperator(g, middle + before @ links.operator @ after)
     size = 48 * (adjacency.matrix.n_entries + g.n_nodes)
     backend.require_memory(size, "the Laplacian", "pass operator=True")
     matrix = scaled_laplacian(adjacency.matrix, left, right)[0]

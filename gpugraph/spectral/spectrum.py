@@ -18,7 +18,7 @@ from gpugraph.linalg import ConvergenceError, Stopping, sparse_operator
 from gpugraph.linalg.blocks import over_rows
 from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
 from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
-from gpugraph.linalg.multilevel import multilevel_inverse
+from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
 from gpugraph.spectral.laplacian import POWERS, degrees_of, symmetric_adjacency
 
 LARGEST_COMPONENT = "take gg.largest_component(g) (--largest-component)"
@@ -50,8 +50,8 @@ class Spectrum:
         backend, xp = g._backend, g._backend.xp
         self.backend, self.kind, self.n = backend, kind, g.n_nodes
         adjacency = symmetric_adjacency(g, weighted, job)
-        size = 160 * self.n + 24 * adjacency.matrix.n_entries
-        backend.require_memory(size, job, "take a subgraph")
+        self._held = 160 * self.n + 24 * adjacency.matrix.n_entries
+        backend.require_memory(self._held, job, "take a subgraph")
         self._weights = adjacency.without_zeros()
         self.labels = number_roots(backend, weak_roots(self._weights, symmetric=True))
         self.components = int(xp.max(self.labels)) + 1 if self.n else 0
@@ -81,20 +81,31 @@ class Spectrum:
             # Undoing the scaling can magnify a residual this much.
             stopping = replace(stopping, tol=max(stopping.tol * low / high, ROUNDING))
         operator = sparse_operator(matrix, xp.float64, None)
-        problem = Eigenproblem(operator, self.n, None, self.components, self._deflation())
-        inverse = partial(multilevel_inverse, self._weights, 1 / (self._roots * norm**0.5))
-        pairs = lowest_eigenpairs(problem, count, stopping, solver.seed, solver.method, inverse)
+        problem = Eigenproblem(
+            operator, self.n, None, self.components, self._deflation(), self._held
+        )
+        scale, size = 1 / (self._roots * norm**0.5), multilevel_bytes(self._weights)
+        inverse = partial(multilevel_inverse, self._weights, scale, self._held)
+        pairs = lowest_eigenpairs(
+            problem, count, stopping, solver.seed, solver.method, inverse, size
+        )
         converged, goal = pairs.meet(stopping.tol), goals(pairs.values, stopping.tol)
         pairs = replace(
             pairs, values=np.maximum(pairs.values, 0) * norm, vectors=self._finished(pairs.vectors)
         )
         if not converged:
             worst = int(np.argmax(pairs.residuals / goal))
-            advice = ", or use method='auto'" if solver.method != "auto" else ""
+            advice = "raise max_iter" + " or tol" * bool(goal[worst] == stopping.tol)
+            if solver.method != "auto":
+                advice += ", or use method='auto'"
+            elif self._weights.weighted and goal[worst] < stopping.tol:
+                advice += (
+                    ", or narrow the range of the weights, which makes eigenvalues this tiny; "
+                    "weighted=False (--no-weight) ignores them"
+                )
             raise ConvergenceError(
                 f"the eigensolver did not converge: a residual is {pairs.residuals[worst]:.3g} "
-                f"after {pairs.steps:,} steps, and must reach {goal[worst]:.3g}; raise max_iter "
-                f"or tol{advice}",
+                f"after {pairs.steps:,} steps, and must reach {goal[worst]:.3g}; {advice}",
                 pairs,
                 pairs.steps,
                 float(pairs.residuals.max()),
