@@ -72,14 +72,9 @@ def _propose(cumulative: Array, first: Any, end: Any, bits: Any) -> Any:
 def _bias(offsets: Array, indices: Array, previous: Any, node: Any, back: Any, away: Any) -> Any:
     bias = back
     if node != previous:
-        row = previous
-        wanted = node
-        if not DIRECTED:
-            if offsets[node + 1] - offsets[node] < offsets[row + 1] - offsets[row]:
-                row = node
-                wanted = previous
         bias = away
-        if position_of(indices, offsets[row], offsets[row + 1], wanted) >= 0:
+        # The other node's row may be shorter, but this one is in the cache.
+        if position_of(indices, offsets[previous], offsets[previous + 1], node) >= 0:
             bias = 1.0
     return bias
 
