@@ -12,10 +12,10 @@ from pyarrow import csv
 
 import gpugraph as gg
 from gpugraph.cli import main
-from gpugraph.features.table import DEFAULT
 from tests.support import assert_close, assert_equal
 
 SMALL = "--dim 16 --walks-per-node 2 --walk-length 6 --window 2 --negatives 2"
+COHESION = ["triangles", "clustering", "core_number"]
 PEOPLE = "Source,Target,Weight\nJon,Arya,2\nArya,Jon,2\nJon,Sam,1\nSam,007,0.5\nSam,Arya,1\n"
 
 
@@ -38,7 +38,7 @@ def test_features_carry_ids_and_the_reading_is_reported(run, device):
     for said in ("undirected, by default", "from column 'Weight'", "5 read, 1 merged", device):
         assert said in result.text
     table = csv.read_csv("out.csv").to_pydict()
-    assert list(table) == ["node", *DEFAULT]
+    assert list(table) == ["node", "degree", "eigenvector", "katz", "pagerank", *COHESION]
     assert (table["node"], table["degree"]) == (["007", "Arya", "Jon", "Sam"], [0.5, 3, 3, 2.5])
     graph = nx.parse_edgelist(PEOPLE.split()[1:], delimiter=",", data=[("weight", float)])
     rank = nx.pagerank(graph, tol=1e-12, max_iter=999)
@@ -50,7 +50,7 @@ def test_an_undefined_column_is_left_out_with_a_note(run, tmp_path):
     result = run("features chain.txt --directed -o out.parquet")
     assert "warning: left out the column 'eigenvector'" in result.text
     names = pq.read_table("out.parquet").column_names
-    assert names == ["node", "in_degree", "out_degree", *DEFAULT[2:]]
+    assert names == ["node", "in_degree", "out_degree", "katz", "pagerank", *COHESION]
     assert "taken as undirected for: triangles, clustering, core_number" in result.text
 
 

@@ -57,7 +57,7 @@ def test_columns_share_their_work(monkeypatch):
     ("options", "kept", "refused", "reason"),
     [
         ({"directed": True}, ["in_degree", "out_degree", "katz", "pagerank"], "triangles", "undir"),
-        ({"weight": [1, -1]}, ["degree", *table.DEFAULT[4:]], "pagerank", "negative"),
+        ({"weight": [1, -1]}, ["degree", *list(FUNCTIONS)[4:]], "pagerank", "negative"),
     ],
 )
 def test_an_undefined_column_is_left_out_unless_it_is_named(options, kept, refused, reason):
