@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import gpugraph as gg
-from benchmarks.setting import Setting, check, check_close, steps_taken
+from benchmarks.setting import Setting, afresh, check, check_close, steps_taken
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import Timed, race
 from gpugraph.bench.workloads import unprepared
@@ -65,7 +65,7 @@ def gpu_pagerank(setting: Setting) -> Iterator[Row]:
     for dtype in ("float64", "float32"):
         name, g = setting.rmat(24, dtype)
         ours, theirs = race(
-            lambda g=g: gg.pagerank(unprepared(g), steps=_PAGERANK_STEPS),  # type: ignore[misc]
+            afresh(gg.pagerank, g, steps=_PAGERANK_STEPS),
             partial(_cupyx_pagerank, g.to_sparse()),
             repeats=2,
         )

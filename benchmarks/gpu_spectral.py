@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import gpugraph as gg
-from benchmarks.setting import Setting, check
+from benchmarks.setting import Setting, afresh, check
 from benchmarks.spectral import (
     NEIGHBOURS,
     PAIRS,
@@ -19,7 +19,7 @@ from benchmarks.spectral import (
 )
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import unprepared, workload
+from gpugraph.bench.workloads import workload
 
 _PATIENCE_SECONDS = 5
 _ROWS_PER_TILE = 5_000
@@ -58,7 +58,7 @@ def gpu_eigenpairs(setting: Setting) -> Iterator[Row]:
         g = workload(name, setting.device)
         adjacency = normalised_adjacency(g)
         (ours,) = race(
-            lambda g=g: gg.laplacian_eigenpairs(unprepared(g), PAIRS, tol=TOL),  # type: ignore[misc]
+            afresh(gg.laplacian_eigenpairs, g, PAIRS, tol=TOL),
             repeats=2,
         )
         check(worst_residual(adjacency, *ours.result) <= TOL, "a residual is past the tolerance")

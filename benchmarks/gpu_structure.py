@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import gpugraph as gg
-from benchmarks.setting import Setting, check
-from benchmarks.structure import SOURCES, afresh, linked_sample
+from benchmarks.setting import Setting, afresh, check
+from benchmarks.structure import SOURCES, linked_sample
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
 

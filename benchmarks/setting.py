@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import gpugraph as gg
-from gpugraph.bench.workloads import workload
+from gpugraph.bench.workloads import unprepared, workload
 
 
 class Skipped(Exception):
@@ -40,10 +40,18 @@ class Setting:
     def edge_file(self, g: gg.Graph) -> Path:
         """Each edge once, in random order, as `u v` lines."""
         path, order = self.scratch / "edges.txt", np.random.default_rng(0).permutation(g.n_edges)
-        ends = [gg.to_numpy(rows)[order] for rows in g._edge_rows()[:2]]
+        ends = [rows[order] for rows in edge_ends(g)]
         options = csv.WriteOptions(include_header=False, delimiter=" ")
         csv.write_csv(pa.table(ends, names=["u", "v"]), path, options)
         return path
+
+
+def afresh(function: Any, g: gg.Graph, *args: Any, **options: Any) -> Any:
+    return lambda: function(unprepared(g), *args, **options)
+
+
+def edge_ends(g: gg.Graph) -> list[np.ndarray]:
+    return [gg.to_numpy(rows) for rows in g._edge_rows()[:2]]
 
 
 def check(condition: Any, problem: str) -> None:
@@ -72,7 +80,7 @@ def networkit_graph(setting: Setting, g: gg.Graph) -> Any:
     import networkit as nk
 
     nk.setNumberOfThreads(setting.threads)
-    source, target = (gg.to_numpy(rows).astype(np.uint64) for rows in g._edge_rows()[:2])
+    source, target = (rows.astype(np.uint64) for rows in edge_ends(g))
     return nk.GraphFromCoo((source, target), n=g.n_nodes)
 
 

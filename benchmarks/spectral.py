@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 import gpugraph as gg
-from benchmarks.setting import Setting, check, networkit_graph
+from benchmarks.setting import Setting, afresh, check, networkit_graph
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import unprepared, workload
@@ -58,7 +58,7 @@ def eigenpairs(setting: Setting) -> Iterator[Row]:
         g = workload(name, setting.device)
         adjacency = normalised_adjacency(g)
         ours, theirs = race(
-            lambda g=g: gg.laplacian_eigenpairs(unprepared(g), PAIRS, tol=TOL),  # type: ignore[misc]
+            afresh(gg.laplacian_eigenpairs, g, PAIRS, tol=TOL),
             lambda solve=solve, a=adjacency: solve(a),  # type: ignore[misc]
             repeats=3,
         )

@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
 import gpugraph as gg
-from benchmarks.setting import Setting, check, check_close, ensmallen_graph, networkit_graph
+from benchmarks.setting import (
+    Setting,
+    afresh,
+    check,
+    check_close,
+    edge_ends,
+    ensmallen_graph,
+    networkit_graph,
+)
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import unprepared, workload
+from gpugraph.bench.workloads import workload
 
 SOURCES = 256
-
-
-def afresh(function: Any, g: gg.Graph, *args: Any, **options: Any) -> Any:
-    return lambda: function(unprepared(g), *args, **options)
 
 
 def linked_sample(g: gg.Graph, count: int) -> np.ndarray:
@@ -61,15 +64,14 @@ def weighted_search(setting: Setting) -> Iterator[Row]:
         yield Row(job, 1e3 * ours.seconds, "ms", "SciPy dijkstra", 1e3 * theirs.seconds)
 
 
-def _edge_array(g: gg.Graph) -> np.ndarray:
-    return np.stack([gg.to_numpy(rows) for rows in g._edge_rows()[:2]], axis=1)
-
-
 def betweenness(setting: Setting) -> Iterator[Row]:
     import igraph
 
     for (name, g), target in zip(_wide_and_thin(setting), (10, 3), strict=True):
-        graph, sources = igraph.Graph(g.n_nodes, _edge_array(g)), linked_sample(g, SOURCES)
+        graph, sources = (
+            igraph.Graph(g.n_nodes, np.column_stack(edge_ends(g))),
+            linked_sample(g, SOURCES),
+        )
         (ours,) = race(afresh(gg.betweenness_centrality, g, sources=sources), repeats=2)
         peer = partial(graph.betweenness, sources=sources.tolist())
         (theirs,) = race(peer, repeats=1, warm_up=False)
@@ -110,7 +112,7 @@ def orbits(setting: Setting) -> Iterator[Row]:
         else:
             g = gg.read_graph(setting.folder("blogcatalog") / "edges.txt.gz", device=setting.device)
         (ours,) = race(afresh(gg.graphlet_degrees, g), repeats=3)
-        peer = partial(_orca.motif_counts, "node", 4, g.n_nodes, _edge_array(g))
+        peer = partial(_orca.motif_counts, "node", 4, g.n_nodes, np.column_stack(edge_ends(g)))
         (theirs,) = race(peer, repeats=1, warm_up=False)
         # It returns int32, which wraps around at hubs.
         same = np.array_equal(gg.to_numpy(ours.result).astype(np.int32), theirs.result)

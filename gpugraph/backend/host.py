@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend.base import Array, Backend, Result
-from gpugraph.backend.kernel import Kernel
+from gpugraph.backend.kernel import WHOLE_TASK, Kernel
 from gpugraph.backend.narrow import are_narrow, narrow_inner, narrow_mix
 from gpugraph.backend.radix_sort import radix_sort
 from gpugraph.backend.settings import settings
@@ -17,7 +17,6 @@ from gpugraph.backend.threads import parallel_map
 # Work per task, in memory accesses: enough to pay for waking a thread, and little enough for
 # Ctrl-C to be seen at once.
 _SMALLEST_TASK = 1 << 17
-_LARGEST_TASK = 1 << 24
 _TASKS_PER_THREAD = 8
 _CACHE_LINE = 64
 
@@ -57,7 +56,7 @@ class HostBackend(Backend):
             return
         run = compile_for_cpu(kernel, LANES=self.lanes, STRIP=self.strip, **constants)
         share = items * cost // (settings.threads * _TASKS_PER_THREAD)
-        size = max(1, min(max(share, _SMALLEST_TASK), _LARGEST_TASK) // max(cost, 1))
+        size = max(1, min(max(share, _SMALLEST_TASK), WHOLE_TASK) // max(cost, 1))
         starts = range(0, items, size)
         parallel_map(
             lambda start: run(start, min(start + size, items), *args),

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, Literal
 
+WHOLE_TASK = 1 << 24  # the cost at which an item gets a CPU task of its own
+
 _CPP_WORDS = """
     asm auto bool case catch char const default delete do double enum explicit export extern
     false float friend goto inline int long mutable namespace new operator private protected

@@ -10,7 +10,7 @@ from gpugraph.features.homomorphisms import Homomorphisms, plan_at_node
 from gpugraph.features.orbits import orbits, relations, solving_order
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels.ranked import Ranked
-from gpugraph.kernels.wide_sums import LOW_BITS, LOW_MASK
+from gpugraph.kernels.wide_sums import LOW_BITS, LOW_MASK, as_int64
 
 _BYTES_PER_ENTRY = {2: 40, 3: 50, 4: 100, 5: 280}
 _MOST = 2**63 - 1
@@ -67,8 +67,7 @@ def count_orbits(graph: Ranked, size: int, progress: bool) -> Array:
     highest = backend.read(*(xp.max(counts[orbit][0, :]) for orbit in range(len(listed))))
     if max(highest) > _MOST >> LOW_BITS:
         raise _overflow(f"orbit {highest.index(max(highest))}", size)
-    columns = (counts.pop(orbit) for orbit in range(len(listed)))
-    table = xp.stack([(wide[0, :] << LOW_BITS) + wide[1, :] for wide in columns], axis=1)
+    table = xp.stack([as_int64(counts.pop(orbit)) for orbit in range(len(listed))], axis=1)
     return xp.take(table, graph.ranks, axis=0)
 
 

@@ -6,7 +6,7 @@ over the triangles on the edge, or is one of the few that kernels count.
 """
 
 from collections.abc import Iterator
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from itertools import permutations
 from operator import mul
 from typing import NamedTuple
@@ -15,10 +15,11 @@ from gpugraph.backend import Array
 from gpugraph.features.orbits import Edges, nodes_of, parse
 from gpugraph.kernels import two_hops
 from gpugraph.kernels.cliques import count_cliques
+from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.ranked import Ranked, mirror_entries
 from gpugraph.kernels.squares import count_squares
 from gpugraph.kernels.triangles import sum_over_triangles
-from gpugraph.kernels.wide_sums import LOW_BITS, wide_row_sums
+from gpugraph.kernels.wide_sums import as_int64, wide_row_sums
 
 _SQUARE = "01 12 23 03"
 _FOUR_CLIQUE = "01 02 03 12 13 23"
@@ -140,15 +141,14 @@ class Homomorphisms:
 
     def _node_factor(self, plan: Plan) -> Array:
         if plan not in self._kept:
-            sums = self.at_nodes(plan)
-            self._kept[plan] = (sums[0, :] << LOW_BITS) + sums[1, :]
+            self._kept[plan] = as_int64(self.at_nodes(plan))
         return self._kept[plan]
 
     def _at_entries(self, plan: Plan) -> Array:
         take, columns = self.backend.xp.take, self.graph.matrix.indices
         by_row, counts, by_column = self._factors(plan)
         if plan.at_x:
-            counts = counts * take(by_row, take(columns, self.mirrors))
+            counts = counts * take(by_row, entry_rows(self.graph.matrix))
         return counts * take(by_column, columns) if plan.at_a else counts
 
     def _entry_factor(self, factor: Counted | OverTriangles) -> Array:
@@ -165,12 +165,13 @@ class Homomorphisms:
     def _mirrored(self, by_entry: Array) -> Array:
         return self.backend.xp.take(by_entry, self.mirrors)
 
+    @cached_property
+    def _two_hop_counts(self) -> Array:
+        return two_hops.count_two_hop_patterns(self.graph, self._entry_factor(_TRIANGLES))
+
     def _count(self, pattern: str) -> Array:
         if pattern in two_hops.PATTERNS:
-            if two_hops not in self._kept:
-                triangles = self._entry_factor(_TRIANGLES)
-                self._kept[two_hops] = two_hops.count_two_hop_patterns(self.graph, triangles)
-            return self._kept[two_hops][two_hops.PATTERNS.index(pattern), :]
+            return self._two_hop_counts[two_hops.PATTERNS.index(pattern), :]
         if pattern == _SQUARE:
             # Besides true cycles there are the walks that turn back at either end of the edge.
             half = count_squares(self.graph) + self._at_entries(Plan(at_a=(Plan(),)))

@@ -39,15 +39,17 @@ class FeatureTable:
 
     Attributes
     ----------
-    nodes
-        The id of each row.
     columns
         A vector on the graph's device for each name. Counts are int64.
     """
 
-    nodes: np.ndarray
     columns: dict[str, Array]
     _graph: Graph
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The id of each row."""
+        return self._graph.nodes
 
     @property
     def names(self) -> list[str]:
@@ -112,22 +114,21 @@ def node_features(
     (['degree', 'harmonic'], array([1.5, 2. , 1.5]), (3, 2))
     """
     request = Request(chosen_features(features), k, weighted, lengths, seed, progress, max_iter)
-    return FeatureTable(g.nodes, feature_columns(g, request), g)
+    return FeatureTable(feature_columns(g, request), g)
 
 
 def chosen_features(features: str | Sequence[str] | None) -> dict[str, bool]:
     """Each feature once, with whether it was named itself."""
-    names = (
-        ["default"] if features is None else [features] if isinstance(features, str) else features
-    )
+    if features is None:
+        features = "default"
     chosen: dict[str, bool] = {}
-    for name in names:
+    for name in [features] if isinstance(features, str) else features:
         check_choice("features", name, ("default", *NAMES))
-        chosen |= (
-            {each: chosen.get(each, False) for each in DEFAULT}
-            if name == "default"
-            else {name: True}
-        )
+        if name == "default":
+            for each in DEFAULT:
+                chosen.setdefault(each, False)
+        else:
+            chosen[name] = True
     if not chosen:
         raise ValueError(f"features is empty; name some of {', '.join(NAMES)}")
     return chosen

@@ -1,9 +1,10 @@
 """Groups of strongly linked rows, for the coarse levels of a multilevel preconditioner."""
 
 from gpugraph.backend import Array
-from gpugraph.backend.intrinsics import LANES, lane, team, team_broadcast, teams, uint64
+from gpugraph.backend.intrinsics import LANES, lane, team, teams, uint64
 from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.levels import group_max
 from gpugraph.kernels.random import permutation, stream
 
 
@@ -15,9 +16,7 @@ def _row_maxima(
         best = floor[uint64(row)]
         for entry in range(offsets[uint64(row)] + lane(), offsets[uint64(row + 1)], LANES):
             best = max(best, x[uint64(indices[uint64(entry)])])
-        if LANES > 1:
-            for bit in range(5):
-                best = max(best, team_broadcast(best, lane() ^ (1 << bit)))
+        best = group_max(best, LANES)
         if lane() == 0:
             out[uint64(row)] = best
 

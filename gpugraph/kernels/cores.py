@@ -39,6 +39,7 @@ from gpugraph.kernels.levels import (
     takes_step,
 )
 from gpugraph.kernels.search import last_not_above
+from gpugraph.kernels.sparse_algebra import sorted_by_label
 
 _CORE, _FIRST_CANDIDATE = OWN, OWN + 1
 
@@ -122,8 +123,8 @@ def core_numbers(matrix: Csr) -> Array:
     """For a symmetric matrix without a diagonal."""
     backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
     left = xp.astype(matrix.row_lengths(), xp.int32)
-    keys = xp.astype(left, xp.int64) * (1 << 32) + backend.arange(n, xp.int64)
-    by_degree = backend.sort(keys[left > 0])
+    keys = sorted_by_label(backend, left)
+    by_degree = keys[keys >> 32 > 0]
     args = matrix.offsets, matrix.indices, by_degree, left, backend.empty(n, xp.int32)
     if matrix.n_entries:
         run_levels(backend, _peel_cores, new_state(backend, 1), n + matrix.n_entries, *args)

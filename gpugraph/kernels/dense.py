@@ -3,6 +3,7 @@
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import LANES, lane, like, team, teams, uint64, width
 from gpugraph.backend.kernel import kernel
+from gpugraph.kernels.sparse_algebra import sorted_by_label
 
 _ROWS_PER_PARTIAL_SUM = 256
 
@@ -46,7 +47,6 @@ def _add_runs(start: int, stop: int, keys: Array, updates: Array, table: Array) 
 
 def scatter_add(backend: Backend, table: Array, rows: Array, updates: Array) -> None:
     """`table[rows[i]] += updates[i]` for each `i` in turn, skipping negative rows."""
-    xp, count = backend.xp, rows.shape[0]
-    keys = backend.sort(xp.astype(rows, xp.int64) * (1 << 32) + backend.arange(count, xp.int64))
+    keys, count = sorted_by_label(backend, rows), rows.shape[0]
     cost = 1 + table.shape[1] // 8
     backend.launch(_add_runs, count, keys, backend.contiguous(updates), table, cost=cost)

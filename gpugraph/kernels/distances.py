@@ -13,7 +13,6 @@ from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
     atomic_min,
-    atomic_swap,
     float64,
     int32,
     int64,
@@ -39,8 +38,10 @@ from gpugraph.kernels.levels import (
     WORK,
     append,
     end_step,
+    joins,
     new_state,
     open_level,
+    pile_row,
     planned_group,
     plans,
     row_length,
@@ -143,17 +144,6 @@ def _step(
     end_step(now, next_pile, found, count, edges)
 
 
-@helper
-def joins(piled_in: Array, node: Any, step: Any, alone: Any) -> Any:
-    """Whether this is the step's first attempt to pile `node`."""
-    before = piled_in[node]
-    if alone:
-        piled_in[node] = step
-    elif before != step:
-        before = atomic_swap(piled_in, node, step)
-    return before != step
-
-
 @kernel("team")
 def _search(
     start: int,
@@ -200,12 +190,6 @@ def _search(
                 piles[pile_row(state, i, 1)],
                 piles[pile_row(state, i, 0)],
             )
-
-
-@helper
-def pile_row(state: Array, search: Any, age: Any) -> Any:
-    """The row of the pile that the current step fills, or with `age == 1` empties."""
-    return search + len(state) * ((state[search, STEP] + age) & 1)
 
 
 def weighted_distances(matrix: Csr, sources: Array, found: Distances) -> None:

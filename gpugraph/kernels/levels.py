@@ -15,6 +15,7 @@ from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
     atomic_add,
+    atomic_swap,
     int64,
     lane,
     team_barrier,
@@ -22,7 +23,7 @@ from gpugraph.backend.intrinsics import (
     team_sum,
     uint64,
 )
-from gpugraph.backend.kernel import Kernel, constant, helper
+from gpugraph.backend.kernel import WHOLE_TASK, Kernel, constant, helper
 
 BUFFER = constant()  # nodes that a lane finds before it takes places in the queue
 
@@ -39,7 +40,6 @@ _MOST_WORK_ALONE = {1: 1 << 16, 32: 1 << 9}  # by the lanes in a team
 _BUFFER = {1: 256, 32: 1}
 _PARTS_PER_TEAM = 4
 _MOST_STEPS_PER_WAIT = 64
-_WHOLE_TASK = 1 << 24
 
 
 @helper
@@ -135,6 +135,23 @@ def end_step(now: Array, queue: Array, found: Any, count: Any, edges: Any) -> No
 
 
 @helper
+def joins(piled_in: Array, node: Any, step: Any, alone: Any) -> Any:
+    """Whether this is the step's first attempt to pile `node`."""
+    before = piled_in[node]
+    if alone:
+        piled_in[node] = step
+    elif before != step:
+        before = atomic_swap(piled_in, node, step)
+    return before != step
+
+
+@helper
+def pile_row(state: Array, search: Any, age: Any) -> Any:
+    """The row of the pile that the current step fills, or with `age == 1` empties."""
+    return search + len(state) * ((state[search, STEP] + age) & 1)
+
+
+@helper
 def row_length(offsets: Array, row: Any) -> Any:
     return int64(offsets[uint64(row + 1)] - offsets[uint64(row)])
 
@@ -173,7 +190,7 @@ def run_levels(
 
     def launch(parts: int, turns: int, limit: int, cost: int) -> None:
         given = parts, turns, limit, state, *args
-        backend.launch(search, searches * parts, *given, cost=cost, max_teams=None, **constants)
+        backend.launch(search, searches * parts, *given, cost=cost, **constants)
 
     if searches >= teams or (repeatable and backend.lanes == 1):
         launch(1, ALWAYS, ALWAYS, size)
@@ -182,6 +199,6 @@ def run_levels(
     steps = 1
     while not bool(backend.xp.all(state[:, DONE] != 0)):
         for _ in range(steps):
-            launch(parts, 1, limit, _WHOLE_TASK)
+            launch(parts, 1, limit, WHOLE_TASK)
             launch(1, ALWAYS, limit, size)
         steps = min(2 * steps, _MOST_STEPS_PER_WAIT)

@@ -20,12 +20,12 @@ from gpugraph.backend.intrinsics import (
     worker,
     workers,
 )
-from gpugraph.backend.kernel import Kernel, helper, kernel
+from gpugraph.backend.kernel import WHOLE_TASK, Kernel, helper, kernel
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.search import last_not_above, position_of
+from gpugraph.kernels.sparse_algebra import sorted_by_label
 
 _JOBS_PER_TEAM_AND_LAUNCH = 512  # few enough for Ctrl-C to be seen
-_WHOLE_TASK = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +75,7 @@ def _unpack_rows(
 def rank_by_degree(matrix: Csr) -> Ranked:
     """For a symmetric matrix without a diagonal."""
     backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
-    degrees = xp.astype(matrix.row_lengths(), xp.int64)
-    by_degree = backend.sort(degrees * (1 << 32) + backend.arange(n, xp.int64))
+    by_degree = sorted_by_label(backend, matrix.row_lengths())
     ranks, keys = backend.empty(n, xp.int32), backend.empty(matrix.n_entries, xp.int64)
     backend.launch(_invert, n, by_degree & 0xFFFFFFFF, ranks)
     cost = matrix.mean_row_length
@@ -149,7 +148,6 @@ def share_jobs(
     jobs: int,
     scratch: list[tuple[int, Any]],
     *args: Any,
-    **constants: int,
 ) -> None:
     """Run a kernel whose teams call `next_job`, as `counter(jobs, *tables, *args)`.
 
@@ -166,4 +164,4 @@ def share_jobs(
     for end in range(jobs, 0, -step):
         left = backend.full(2, end, xp.int64)
         left[1] = max(0, end - step)
-        backend.launch(counter, slots, left, *tables, *args, cost=_WHOLE_TASK, **constants)
+        backend.launch(counter, slots, left, *tables, *args, cost=WHOLE_TASK)

@@ -29,7 +29,6 @@ from gpugraph.backend.intrinsics import (
 )
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.distances import joins, pile_row
 from gpugraph.kernels.levels import (
     BUFFER,
     DONE,
@@ -41,7 +40,9 @@ from gpugraph.kernels.levels import (
     WORK,
     append,
     end_step,
+    joins,
     new_state,
+    pile_row,
     plans,
     row_length,
     run_levels,

@@ -40,10 +40,15 @@ def multiply(left: Csr, right: Csr, most_terms: int) -> Csr | None:
     return from_entries(backend, rows, xp.take(right.indices, in_right), values, left.n_rows)
 
 
-def members(backend: Backend, labels: Array, count: int) -> Csr:
-    """The 0/1 matrix of labels by rows, whose product adds up the rows of each label."""
+def sorted_by_label(backend: Backend, labels: Array) -> Array:
+    """The keys `label * 2^32 + position`, ascending."""
     xp = backend.xp
     positions = backend.arange(labels.shape[0], xp.int64)
-    keys = backend.sort(xp.astype(labels, xp.int64) * (1 << 32) + positions)
+    return backend.sort(xp.astype(labels, xp.int64) * (1 << 32) + positions)
+
+
+def members(backend: Backend, labels: Array, count: int) -> Csr:
+    """The 0/1 matrix of labels by rows, whose product adds up the rows of each label."""
+    xp, keys = backend.xp, sorted_by_label(backend, labels)
     indices = xp.astype(keys & 0xFFFFFFFF, xp.int32)
     return Csr(backend, row_offsets(backend, keys, count), indices, None)

@@ -41,3 +41,8 @@ def wide_row_sums(matrix: Csr, by_row: Array, by_entry: Array, by_column: Array)
     args = matrix.offsets, matrix.indices, by_row, by_entry, by_column, sums
     matrix.backend.launch(_sum_rows, matrix.n_rows, *args, cost=matrix.mean_row_length)
     return sums
+
+
+def as_int64(wide: Array) -> Array:
+    """For sums that are known to fit."""
+    return (wide[0, :] << LOW_BITS) + wide[1, :]

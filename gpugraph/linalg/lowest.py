@@ -33,7 +33,7 @@ def lowest_eigenpairs(
     if method == "lanczos" and problem.b is None:
         return block_lanczos(problem, k, stopping, seed)
     held = problem.held + preconditioner_bytes
-    replace(problem, held=held).require_columns(min(lobpcg_columns(k), 12 * problem.size))
+    replace(problem, held=held).require_columns(lobpcg_columns(k))
     return lobpcg(problem, k, stopping, seed, preconditioner() if preconditioner else lambda r: r)
 
 

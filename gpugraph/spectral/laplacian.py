@@ -106,9 +106,11 @@ def laplacian(
     if operator:
         # A loop cancels out of D - A, and a heavy one would round the rest away if it were added.
         links = adjacency.loopless
+        if links is not adjacency:
+            degrees = degrees_of(links.matrix)
         middle, before, after = (
             Operator.diagonal(backend, xp.astype(entries, g._real))
-            for entries in (left * degrees_of(links.matrix) * right, -left, right)
+            for entries in (left * degrees * right, -left, right)
         )
         return LaplacianOperator(g, middle + before @ links.operator @ after)
     size = 48 * (adjacency.matrix.n_entries + g.n_nodes)
