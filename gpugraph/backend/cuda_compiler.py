@@ -148,6 +148,9 @@ _INTRINSICS = {
     "workers": _Expression(_WORKERS, _INDEX),
     "team_sum": _Expression("gg_team_sum({0})", _same),
     "team_first": _Expression("(__ffs(__ballot_sync(GG_ALL_LANES, {0})) - 1ll)", _INDEX),
+    "team_votes": _Expression(
+        "(({result})__ballot_sync(GG_ALL_LANES, {0}))", _cuda_types.Scalar(np.uint64)
+    ),
     "team_broadcast": _Expression("__shfl_sync(GG_ALL_LANES, {0}, {1})", _same),
     "team_barrier": _Expression("__syncwarp()", _VOID),
     "team_array": _Scratch(shared=True),
@@ -166,6 +169,7 @@ _INTRINSICS = {
     "prefetch": _NOTHING,
     "count_bits": _Expression("((long long)__popcll({0}))", _INDEX),
     "log": _Expression("log({0})", _same),
+    "square_root": _Expression("sqrt({0})", _same),
     "zero_strip": _Expression("make_float4(0, 0, 0, 0)", _STRIP),
     "load_strip": _Expression("gg_load_strip({0}, {1}, {2})", _STRIP),
     "prefetch_strip": _NOTHING,

@@ -62,6 +62,11 @@ def team_first(condition: Any) -> Any:
 
 
 @_intrinsic
+def team_votes(condition: Any) -> Any:
+    """A uint64 with a bit set for each lane where `condition` holds."""
+
+
+@_intrinsic
 def team_broadcast(value: Any, source: Any) -> Any:
     """The `value` of lane `source`."""
 
@@ -139,6 +144,11 @@ def count_bits(word: Any) -> Any:
 @_intrinsic
 def log(value: Any) -> Any:
     """The natural logarithm of a float64."""
+
+
+@_intrinsic
+def square_root(value: Any) -> Any:
+    """Of a float64."""
 
 
 @_intrinsic

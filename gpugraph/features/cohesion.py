@@ -12,10 +12,14 @@ class DirectedError(ValueError):
     pass
 
 
-def simple_matrix(g: Graph, job: str) -> Csr:
-    """Without weights or loops."""
+def refuse_directed(g: Graph, job: str) -> None:
     if g.directed:
         raise DirectedError(f"{job} needs an undirected graph; pass g.to_undirected()")
+
+
+def simple_matrix(g: Graph, job: str) -> Csr:
+    """Without weights or loops."""
+    refuse_directed(g, job)
     return g._adjacency(False).loopless.matrix
 
 

@@ -59,7 +59,9 @@ def katz_centrality(
     if adjacency.weight_range[1] == 0:
         solution = Solution(adjacency.ones(), 0, 0.0)
     else:
-        solution = _solve(adjacency, alpha or _default_alpha(adjacency), stopping)
+        solution = _solve(
+            adjacency, alpha or default_factor(adjacency, spectral_radius(adjacency)), stopping
+        )
     if g.n_nodes:
         x = solution.values / xp.max(xp.abs(solution.values))
         solution = replace(solution, values=x / norm(g._backend, x))
@@ -67,17 +69,23 @@ def katz_centrality(
     return solution if return_info else solution.values
 
 
-def _spectral_radius(adjacency: Adjacency) -> float:
+def spectral_radius(adjacency: Adjacency, steps: int = _RADIUS_STEPS) -> float:
     if not adjacency.has_cycle:
         return 0.0
-    return top_eigenpair(
-        adjacency, Stopping.checked(None, _RADIUS_STEPS, adjacency.bits)
-    ).eigenvalue
+    return top_eigenpair(adjacency, Stopping.checked(None, steps, adjacency.bits)).eigenvalue
 
 
-def _default_alpha(adjacency: Adjacency) -> float:
-    size = _spectral_radius(adjacency) or float(adjacency.backend.xp.max(adjacency.T.row_sums()))
+def default_factor(adjacency: Adjacency, radius: float) -> float:
+    size = radius or float(adjacency.backend.xp.max(adjacency.T.row_sums()))
     return _DEFAULT_SHARE_OF_BOUND / size
+
+
+def check_factor(name: str, factor: float, adjacency: Adjacency, radius: float) -> None:
+    if factor * radius >= 1 - 16 * float(adjacency.backend.xp.finfo(adjacency.real).eps):
+        raise ValueError(
+            f"{name}={factor:g} is not below the bound 1/rho = 1/{radius:.6g} = {1 / radius:.6g}, "
+            f"where rho is the spectral radius; pass a smaller {name}, or omit it"
+        )
 
 
 def _solve(adjacency: Adjacency, alpha: float, stopping: Stopping) -> Solution:
@@ -97,12 +105,7 @@ def _solve(adjacency: Adjacency, alpha: float, stopping: Stopping) -> Solution:
     rounding = float(xp.finfo(ones.dtype).eps)
     if solution.residual <= stopping.tol and smallest > 0 and largest * rounding < 1e-3:
         return solution
-    radius = _spectral_radius(adjacency)
-    if alpha * radius >= 1 - 16 * rounding:
-        raise ValueError(
-            f"alpha={alpha:g} is not below the bound 1/rho = 1/{radius:.6g} = {1 / radius:.6g}, "
-            "where rho is the spectral radius; pass a smaller alpha, or omit it"
-        )
+    check_factor("alpha", alpha, adjacency, spectral_radius(adjacency))
     if solution.steps >= stopping.max_steps:
         return solution
     series = _sum_series(

@@ -55,9 +55,7 @@ def pagerank(
     >>> gg.pagerank(g, personalization={"a": 1}).round(4)
     array([0.5405, 0.4595, 0.    ])
     """
-    alpha = check_number("alpha", alpha)
-    if not 0 <= alpha < 1:
-        raise ValueError(f"alpha must be at least 0 and below 1, not {alpha}")
+    alpha = check_damping(alpha)
     adjacency, backend, xp = g._adjacency(weighted), g._backend, g._backend.xp
     stopping = Stopping.checked(tol, max_iter, adjacency.bits)
     if steps is not None:
@@ -87,6 +85,12 @@ def pagerank(
     if steps is None:
         stopping.require("PageRank", solution)
     return solution if return_info else solution.values
+
+
+def check_damping(alpha: float) -> float:
+    if not 0 <= check_number("alpha", alpha) < 1:
+        raise ValueError(f"alpha must be at least 0 and below 1, not {float(alpha)}")
+    return float(alpha)
 
 
 def _solve_symmetric(

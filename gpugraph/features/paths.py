@@ -9,6 +9,7 @@ from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
+from gpugraph.graph.ids import RowError
 from gpugraph.kernels.breadth_first import Layers, breadth_first, write_hops
 from gpugraph.kernels.distances import Distances, weighted_distances
 from gpugraph.kernels.levels import searches_at_once
@@ -40,7 +41,7 @@ def shortest_path_lengths(g: Graph, sources: Any, *, weighted: bool = False) -> 
            [inf, 0. , 2. ]])
     """
     backend, xp, n, job = g._backend, g._backend.xp, g.n_nodes, "finding shortest paths"
-    rows, adjacency = _rows_of(g, sources), edge_lengths(g, weighted, job)
+    rows, adjacency = rows_of(g, "sources", sources), edge_lengths(g, weighted, job)
     count, matrix = rows.shape[0], adjacency.matrix
     backend.require_memory(count * n * g.dtype.itemsize, job, "pass fewer sources at a time")
     lengths = backend.empty((count, n), g._real)
@@ -79,7 +80,7 @@ def chosen_sources(g: Graph, sources: Any, k: int | None, seed: int | None) -> t
     if sources is not None and k is not None:
         raise ValueError("pass sources, or k to draw that many, but not both")
     if sources is not None:
-        return xp.sort(xp.unique_values(_rows_of(g, sources))), 1.0
+        return xp.sort(xp.unique_values(rows_of(g, "sources", sources))), 1.0
     if k is None or (k := check_integer("k", k, minimum=1)) >= n:
         return backend.arange(n, xp.int32), 1.0
     drawn = permutation(backend, stream(resolve_seed(seed), "sources"), n)[:k]
@@ -110,10 +111,14 @@ def _is_one_id(sources: Any) -> bool:
     return isinstance(sources, str | numbers.Integral) or getattr(sources, "ndim", 1) == 0
 
 
-def _rows_of(g: Graph, sources: Any) -> Array:
-    if isinstance(sources, set | frozenset):
-        sources = list(sources)
-    rows = g.index_of([sources] if isinstance(sources, str | numbers.Integral) else sources)
+def rows_of(g: Graph, name: str, ids: Any) -> Array:
+    """A vector of rows, from the argument `name`: one id, or several."""
+    if isinstance(ids, set | frozenset):
+        ids = list(ids)
+    try:
+        rows = g.index_of([ids] if isinstance(ids, str | numbers.Integral) else ids)
+    except RowError as error:
+        raise ValueError(f"{name}: {error.problem if _is_one_id(ids) else error}") from None
     if rows.ndim > 1:
-        raise ValueError(f"sources must be an id or a sequence of ids, not of shape {rows.shape}")
+        raise ValueError(f"{name} must be an id or a sequence of ids, not of shape {rows.shape}")
     return g._backend.xp.reshape(rows, (-1,))

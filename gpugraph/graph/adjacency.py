@@ -1,6 +1,7 @@
 """A graph's matrix as algorithms use it, with what they derive from it computed once."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +46,19 @@ class Adjacency:
         if matrix is self.matrix:
             return None
         return Adjacency(matrix, self.real, reverse and (lambda: without_diagonal(reverse())))
+
+    def in_float64(self) -> "Adjacency":
+        xp, reverse = self.backend.xp, self._reverse
+
+        def widen(matrix: Csr) -> Csr:
+            values = matrix.values
+            return (
+                matrix if values is None else replace(matrix, values=xp.astype(values, xp.float64))
+            )
+
+        if self.bits == 64:
+            return self
+        return Adjacency(widen(self.matrix), xp.float64, reverse and (lambda: widen(reverse())))
 
     def ones(self) -> Array:
         return self.backend.full(self.matrix.n_rows, 1.0, self.real)

@@ -22,7 +22,8 @@ from gpugraph.backend.intrinsics import (
     uint64,
 )
 from gpugraph.backend.kernel import helper, kernel
-from gpugraph.kernels.ranked import Ranked, entry_of, mark, marks_size, next_job, share_jobs
+from gpugraph.kernels.jobs import entry_of, mark, marks_size, next_job, share_jobs
+from gpugraph.kernels.ranked import Ranked
 
 _ROWS_AHEAD = 4
 

@@ -23,6 +23,7 @@ from gpugraph.backend.intrinsics import (
     width,
 )
 from gpugraph.backend.kernel import constant, helper, kernel
+from gpugraph.kernels.heaps import offer
 
 PER_LANE = constant()
 
@@ -38,32 +39,6 @@ def _squared_distance(points: Array, scale: Any, u: Any, v: Any) -> Any:
         gap *= scale
         total += gap * gap
     return team_sum(total)
-
-
-@helper
-def _farther(square: Any, row: Any, other_square: Any, other_row: Any) -> Any:
-    return (square > other_square) | ((square == other_square) & (row > other_row))
-
-
-@helper
-def _offer(squares: Array, rows: Array, point: Any, square: Any, other: Any) -> None:
-    """Put `other` in the place of the heap's farthest, if it is nearer."""
-    u = uint64(point)
-    if _farther(squares[u, 0], rows[u, 0], square, other):
-        hole = uint64(0)
-        while int64(hole) * 2 + 1 < width(rows):
-            child = uint64(int64(hole) * 2 + 1)
-            second = uint64(min(int64(child) + 1, width(rows) - 1))
-            child += uint64(
-                _farther(squares[u, second], rows[u, second], squares[u, child], rows[u, child])
-            )
-            if not _farther(squares[u, child], rows[u, child], square, other):
-                break
-            squares[u, hole] = squares[u, child]
-            rows[u, hole] = rows[u, child]
-            hole = child
-        squares[u, hole] = square
-        rows[u, hole] = other
 
 
 @helper
@@ -102,7 +77,7 @@ def _scan(
                     if (other >= 0) & (other != point):
                         square = _squared_distance(points, scale, point, other)
                         if lane() == 0:
-                            _offer(squares, rows, point, square, other)
+                            offer(squares[uint64(point)], rows[uint64(point)], square, other)
                             limit = _limit(squares[uint64(point), 0], shifts[uint64(point)])
                         limit = team_broadcast(limit, 0)
                     owner = team_first((lane() > owner) & (bound <= limit))

@@ -1,31 +1,26 @@
-"""A simple graph renumbered by rising degree, and the means to count its small subgraphs.
+"""A simple graph renumbered by rising degree, in which to count small subgraphs.
 
 A node has under `sqrt(2 m)` neighbours above it in this order, however large a hub it is.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
-from gpugraph.backend import Array, Backend
+from gpugraph.backend import Array
 from gpugraph.backend.intrinsics import (
     LANES,
-    atomic_add,
     int64,
     lane,
     team,
-    team_broadcast,
     teams,
     uint32,
     uint64,
     worker,
     workers,
 )
-from gpugraph.backend.kernel import WHOLE_TASK, Kernel, helper, kernel
+from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.search import last_not_above, position_of
+from gpugraph.kernels.search import last_not_above
 from gpugraph.kernels.sparse_algebra import sorted_by_label
-
-_JOBS_PER_TEAM_AND_LAUNCH = 512  # few enough for Ctrl-C to be seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,64 +99,3 @@ def mirror_entries(graph: Ranked) -> Array:
     mirrors, cost = backend.empty(matrix.n_entries, backend.xp.int64), 4 * matrix.mean_row_length
     backend.launch(_find_mirrors, matrix.n_rows, *graph.arrays, mirrors, cost=cost)
     return mirrors
-
-
-@helper
-def next_job(jobs: Array) -> Any:
-    """The highest job that no team has taken, or -1. The largest come first that way."""
-    job = int64(0)
-    if lane() == 0:
-        job = atomic_add(jobs, 0, -1) - 1
-        if job < jobs[1]:
-            job = int64(-1)
-    return team_broadcast(job, 0)
-
-
-@helper
-def mark(marks: Array, indices: Array, first: Any, end: Any) -> None:
-    """Prepare `entry_of` for the entries `first..end-1` of one row."""
-    if LANES == 1:
-        for entry in range(first, end):
-            marks[uint32(indices[uint64(entry)])] = entry + 1
-
-
-@helper
-def entry_of(marks: Array, indices: Array, first: Any, end: Any, node: Any) -> Any:
-    """The entry of `node` in the marked row, or -1. A GPU searches: it has too many teams for each
-    to have marks. Marks need no clearing, since another row's lie outside this one's range."""
-    entry = int64(-1)
-    if LANES == 1:
-        if uint64(marks[uint32(node)] - 1 - first) < uint64(end - first):
-            entry = marks[uint32(node)] - 1
-    else:
-        entry = position_of(indices, first, end, node)
-    return entry
-
-
-def marks_size(matrix: Csr) -> int:
-    return matrix.n_rows if matrix.backend.lanes == 1 else 1
-
-
-def share_jobs(
-    backend: Backend,
-    counter: Kernel,
-    jobs: int,
-    scratch: list[tuple[int, Any]],
-    *args: Any,
-) -> None:
-    """Run a kernel whose teams call `next_job`, as `counter(jobs, *tables, *args)`.
-
-    Item `i` owns row `i` of each table. `scratch` gives the tables' widths and dtypes; they start
-    as zeros.
-    """
-    xp = backend.xp
-    size = sum(length * xp.iinfo(dtype).bits // 8 for length, dtype in scratch) + 1
-    slots = min(jobs, backend.teams_at_once())
-    if slots * size > backend.best_tile // 64:
-        slots = min(slots, max(1, backend.memory_budget() // (4 * size)))
-    tables = [backend.zeros((slots, length), dtype) for length, dtype in scratch]
-    step = max(1, slots) * _JOBS_PER_TEAM_AND_LAUNCH
-    for end in range(jobs, 0, -step):
-        left = backend.full(2, end, xp.int64)
-        left[1] = max(0, end - step)
-        backend.launch(counter, slots, left, *tables, *args, cost=WHOLE_TASK)

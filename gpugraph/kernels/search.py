@@ -1,10 +1,10 @@
-"""Binary search inside kernels."""
+"""Binary search, inside kernels and over arrays."""
 
 from typing import Any
 
-from gpugraph.backend import Array
-from gpugraph.backend.intrinsics import int64, uint64
-from gpugraph.backend.kernel import helper
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import int64, uint64, worker, workers
+from gpugraph.backend.kernel import helper, kernel
 
 
 @helper
@@ -31,3 +31,16 @@ def position_of(values: Array, first: Any, end: Any, value: Any) -> Any:
         if values[uint64(position)] == value:
             found = position
     return found
+
+
+@kernel("lane")
+def _test_members(start: int, stop: int, values: Array, members: Array, out: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        out[uint64(i)] = position_of(members, 0, len(members), values[uint64(i)]) >= 0
+
+
+def is_among(backend: Backend, values: Array, members: Array) -> Array:
+    """Whether each of `values` is one of the sorted `members`."""
+    out = backend.empty(values.shape[0], backend.xp.bool)
+    backend.launch(_test_members, values.shape[0], values, members, out, cost=8)
+    return out

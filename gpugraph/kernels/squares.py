@@ -19,7 +19,8 @@ from gpugraph.backend.intrinsics import (
     uint64,
 )
 from gpugraph.backend.kernel import kernel
-from gpugraph.kernels.ranked import Ranked, next_job, share_jobs
+from gpugraph.kernels.jobs import next_job, share_jobs
+from gpugraph.kernels.ranked import Ranked
 
 _ROWS_AHEAD = 6
 

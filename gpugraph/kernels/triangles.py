@@ -16,7 +16,8 @@ from gpugraph.backend.intrinsics import (
     uint64,
 )
 from gpugraph.backend.kernel import helper, kernel
-from gpugraph.kernels.ranked import Ranked, entry_of, mark, marks_size, next_job, share_jobs
+from gpugraph.kernels.jobs import entry_of, mark, marks_size, next_job, share_jobs
+from gpugraph.kernels.ranked import Ranked
 from gpugraph.kernels.search import last_not_above, position_of
 
 _TILE = {1: 1024, 32: 32}  # the entries in a job, by the lanes in a team

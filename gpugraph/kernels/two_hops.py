@@ -20,7 +20,8 @@ from gpugraph.backend.intrinsics import (
     uint64,
 )
 from gpugraph.backend.kernel import helper, kernel
-from gpugraph.kernels.ranked import Ranked, next_job, share_jobs
+from gpugraph.kernels.jobs import next_job, share_jobs
+from gpugraph.kernels.ranked import Ranked
 
 # Each pattern's edges, in the order of the result's rows. Node 2 is `w`, a neighbour of node 1.
 PATTERNS = (

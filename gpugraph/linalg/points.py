@@ -16,20 +16,22 @@ class Points:
     scale: float  # a power of two that brings every coordinate within 1, so no square overflows
 
     @classmethod
-    def checked(cls, backend: Backend, points: Any) -> "Points":
+    def checked(
+        cls, backend: Backend, points: Any, name: str = "points", limit: float = _LARGEST
+    ) -> "Points":
         xp = backend.xp
         if hasattr(points, "toarray"):
-            raise TypeError("points is sparse; pass points.toarray()")
+            raise TypeError(f"{name} is sparse; pass {name}.toarray()")
         try:
             origin, table = as_array(points)
         except ValueError as error:
-            raise ValueError(f"points must be a table of numbers: {error}") from None
+            raise ValueError(f"{name} must be a table of numbers: {error}") from None
         if not origin.xp.isdtype(table.dtype, ("bool", "integral", "real floating")):
-            raise TypeError(f"points must hold real numbers, not values of dtype {table.dtype}")
+            raise TypeError(f"{name} must hold real numbers, not values of dtype {table.dtype}")
         if table.ndim != 2 or 0 in table.shape:
             raise ValueError(
-                f"points must be a table with a row per point and a column per coordinate, not of "
-                f"shape {table.shape}; for points on a line pass points.reshape(-1, 1)"
+                f"{name} must be a table with a row per point and a column per coordinate, not of "
+                f"shape {table.shape}; for points on a line pass {name}.reshape(-1, 1)"
             )
         backend.require_memory(32 * table.size, "the points", "pass fewer points or columns")
         table = move(table, backend)
@@ -39,11 +41,11 @@ class Points:
         if not math.isfinite(largest):
             row, column = (int(axis[0]) for axis in xp.nonzero(~xp.isfinite(table)))
             raise ValueError(
-                f"points[{row}, {column}] is {float(table[row, column])}; fill in or remove the "
+                f"{name}[{row}, {column}] is {float(table[row, column])}; fill in or remove the "
                 "points that are not finite"
             )
-        if largest > _LARGEST:
-            raise ValueError(f"points has a coordinate of {largest:g}, past {_LARGEST:g}; scale it")
+        if largest > limit:
+            raise ValueError(f"{name} has a coordinate of {largest:g}, past {limit:g}; scale it")
         return cls(backend, backend.contiguous(table), 2.0 ** -max(math.frexp(largest)[1], -1000))
 
     @property

@@ -1,0 +1,72 @@
+"""One pass that ends a step of `x = scales * (A x) + b` for a block of columns, and checks it."""
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import (
+    LANES,
+    float64,
+    int64,
+    lane,
+    team,
+    team_sum,
+    teams,
+    uint64,
+    width,
+)
+from gpugraph.backend.kernel import kernel
+
+EVERYWHERE = -1  # as a column's origin: its b is all ones
+TINY = 1e-300  # below this, floats run out of digits
+_CELLS_PER_PART = 2048
+
+
+@kernel("team")
+def _relax(
+    start: int,
+    stop: int,
+    rows_per_part: int,
+    scales: Array,
+    origins: Array,
+    momentum: float,
+    tol: float,
+    x: Array,
+    product: Array,
+    older: Array,
+    unsettled: Array,
+) -> None:
+    for part in range(start + team(), stop, teams()):
+        count = int64(0)
+        for row in range(part * rows_per_part, min((part + 1) * rows_per_part, len(x))):
+            r = uint64(row)
+            scale = scales[r]
+            for column in range(lane(), width(x), LANES):
+                c = uint64(column)
+                value = scale * product[r, c]
+                value += float64((origins[c] == row) | (origins[c] == EVERYWHERE))
+                gap = value - x[r, c]
+                allowed = tol * x[r, c] + TINY
+                count += 1 - int64((gap <= allowed) & (-gap <= allowed))
+                older[r, c] = momentum * value + (1 - momentum) * older[r, c]
+        unsettled[part] = team_sum(count)
+
+
+def relax(
+    backend: Backend,
+    scales: Array,
+    origins: Array,
+    momentum: float,
+    tol: float,
+    x: Array,
+    product: Array,
+    older: Array,
+) -> Array:
+    """Turn `older` into the next estimate, given `product = A x`.
+
+    Column `c` of `b` is 1 at the row `origins[c]`. Returns the number of entries whose residual
+    is above `tol` times the entry.
+    """
+    rows, columns = x.shape
+    per_part = 1 + _CELLS_PER_PART // columns
+    unsettled = backend.empty(-(-rows // per_part), backend.xp.int64)
+    args = per_part, scales, origins, momentum, tol, x, product, older, unsettled
+    backend.launch(_relax, unsettled.shape[0], *args, cost=_CELLS_PER_PART)
+    return backend.xp.sum(unsettled)

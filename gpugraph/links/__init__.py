@@ -1,0 +1,42 @@
+"""Link prediction: scores of pairs, ranked recommendations, held-out splits and their measures."""
+
+from gpugraph.links.distance import pair_distance
+from gpugraph.links.local import (
+    adamic_adar,
+    common_neighbors,
+    jaccard,
+    lhn_local,
+    preferential_attachment,
+    resource_allocation,
+    salton,
+    sorensen,
+)
+from gpugraph.links.metrics import average_precision, hits_at_k, roc_auc
+from gpugraph.links.split import EdgeSplit, split_edges
+from gpugraph.links.table import LinkTable, link_features
+from gpugraph.links.top import TopLinks, top_links
+from gpugraph.links.walk_sums import katz_index, lhn_index, rooted_pagerank
+
+__all__ = [
+    "EdgeSplit",
+    "LinkTable",
+    "TopLinks",
+    "adamic_adar",
+    "average_precision",
+    "common_neighbors",
+    "hits_at_k",
+    "jaccard",
+    "katz_index",
+    "lhn_index",
+    "lhn_local",
+    "link_features",
+    "pair_distance",
+    "preferential_attachment",
+    "resource_allocation",
+    "roc_auc",
+    "rooted_pagerank",
+    "salton",
+    "sorensen",
+    "split_edges",
+    "top_links",
+]

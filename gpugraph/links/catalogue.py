@@ -1,0 +1,47 @@
+"""The scores by name, and the options that each takes."""
+
+from collections.abc import Iterator, Mapping
+from inspect import Parameter, signature
+from typing import Any, Protocol
+
+from gpugraph.backend import Array
+from gpugraph.graph import Graph
+from gpugraph.links import distance, walk_sums
+from gpugraph.links.local import LOCAL
+
+
+class GlobalScore(Protocol):
+    smaller_is_better: bool
+
+    def tables(self, sources: Array) -> Iterator[tuple[slice, Array]]: ...
+
+    def of_pairs(self, pairs: Array) -> Array: ...
+
+
+_GLOBAL: dict[str, tuple[Any, Any]] = {
+    "pair_distance": (distance.pair_distance, distance.PathLengths),
+    "katz_index": (walk_sums.katz_index, walk_sums.KatzIndex),
+    "lhn_index": (walk_sums.lhn_index, walk_sums.LeichtIndex),
+    "rooted_pagerank": (walk_sums.rooted_pagerank, walk_sums.RootedPageRank),
+}
+SCORES = (*LOCAL, *_GLOBAL)
+UNDIRECTED = (*LOCAL, "lhn_index")
+
+
+def options_of(name: str) -> list[str]:
+    if name not in _GLOBAL:
+        return []
+    parameters = signature(_GLOBAL[name][0]).parameters.values()
+    return [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
+
+
+def check_options(name: str, options: Mapping[str, Any], known: list[str]) -> None:
+    for option in options:
+        if option not in known:
+            raise TypeError(
+                f"{name} has no option {option!r}; it takes {', '.join(known) or 'none'}"
+            )
+
+
+def global_score(g: Graph, name: str, options: Mapping[str, Any]) -> GlobalScore:
+    return _GLOBAL[name][1](g, **options)

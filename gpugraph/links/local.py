@@ -1,0 +1,158 @@
+"""Scores from the neighbours of a pair. They ignore weights and loops, and refuse directions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.features.cohesion import simple_matrix
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.kernels import overlap
+from gpugraph.kernels.csr import Csr
+from gpugraph.links.pairs import pair_rows
+
+
+@dataclass(frozen=True)
+class Recipe:
+    form: int
+    share: str | None = None  # of a common neighbour of degree k; by default 1
+
+    def shares(self, matrix: Csr) -> Array | None:
+        return overlap.degree_shares(matrix, self.share == "1/ln k") if self.share else None
+
+    @property
+    def counts(self) -> bool:
+        return self.share is None and self.form in (overlap.OVERLAP, overlap.ATTACHMENT)
+
+
+LOCAL = {
+    "common_neighbors": Recipe(overlap.OVERLAP),
+    "jaccard": Recipe(overlap.JACCARD),
+    "sorensen": Recipe(overlap.SORENSEN),
+    "salton": Recipe(overlap.SALTON),
+    "resource_allocation": Recipe(overlap.OVERLAP, "1/k"),
+    "adamic_adar": Recipe(overlap.OVERLAP, "1/ln k"),
+    "preferential_attachment": Recipe(overlap.ATTACHMENT),
+    "lhn_local": Recipe(overlap.LEICHT),
+}
+
+
+class LocalScores:
+    """Of one list of pairs of rows. The scores that count common neighbours count them once."""
+
+    def __init__(self, matrix: Csr, pairs: Array) -> None:
+        self._pairs = overlap.Intersections(matrix, pairs)
+        self._overlaps: dict[str | None, Array] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        recipe, matrix, rows = LOCAL[name], self._pairs.matrix, self._pairs.pairs
+        xp = matrix.backend.xp
+        if recipe.form == overlap.ATTACHMENT:
+            degrees = xp.astype(matrix.row_lengths(), xp.int64)
+            return xp.take(degrees, rows[:, 0]) * xp.take(degrees, rows[:, 1])
+        if recipe.share not in self._overlaps:
+            self._overlaps[recipe.share] = self._pairs.overlaps(recipe.shares(matrix))
+        overlaps = self._overlaps[recipe.share]
+        if recipe.form != overlap.OVERLAP:
+            return self._pairs.scores(recipe.form, overlaps)
+        return xp.astype(overlaps, xp.int64) if recipe.counts else overlaps
+
+
+def _score(g: Graph, pairs: Any, name: str) -> Array:
+    return LocalScores(simple_matrix(g, name), pair_rows(g, pairs))[name]
+
+
+@runs_on_graph_device
+def common_neighbors(g: Graph, pairs: Any) -> Array:
+    """`c = |N(u) & N(v)|` for each row `u, v` of `pairs`, as int64.
+
+    Examples
+    --------
+    >>> gg.common_neighbors(gg.grid_graph(2, 3), [(0, 4), (0, 2), (0, 5)])
+    array([2, 1, 0])
+    """
+    return _score(g, pairs, "common_neighbors")
+
+
+@runs_on_graph_device
+def jaccard(g: Graph, pairs: Any) -> Array:
+    """`c / (k_u + k_v - c)`, for `c` common neighbours and the degrees `k`; 0 if both are 0.
+
+    Examples
+    --------
+    >>> gg.jaccard(gg.grid_graph(2, 3), [(0, 4), (0, 2)]).round(3)
+    array([0.667, 0.333])
+    """
+    return _score(g, pairs, "jaccard")
+
+
+@runs_on_graph_device
+def sorensen(g: Graph, pairs: Any) -> Array:
+    """`2 c / (k_u + k_v)`, for `c` common neighbours and the degrees `k`; 0 if both are 0.
+
+    Examples
+    --------
+    >>> gg.sorensen(gg.grid_graph(2, 3), [(0, 4), (0, 2)])
+    array([0.8, 0.5])
+    """
+    return _score(g, pairs, "sorensen")
+
+
+@runs_on_graph_device
+def salton(g: Graph, pairs: Any) -> Array:
+    """The cosine `c / sqrt(k_u k_v)`, for `c` common neighbours and the degrees `k`; or 0.
+
+    Examples
+    --------
+    >>> gg.salton(gg.grid_graph(2, 3), [(0, 4), (0, 2)]).round(3)
+    array([0.816, 0.5  ])
+    """
+    return _score(g, pairs, "salton")
+
+
+@runs_on_graph_device
+def resource_allocation(g: Graph, pairs: Any) -> Array:
+    """The sum of `1 / k_w` over the common neighbours `w`, for the degrees `k`.
+
+    Examples
+    --------
+    >>> gg.resource_allocation(gg.grid_graph(2, 3), [(0, 4), (0, 2)]).round(3)
+    array([0.833, 0.333])
+    """
+    return _score(g, pairs, "resource_allocation")
+
+
+@runs_on_graph_device
+def adamic_adar(g: Graph, pairs: Any) -> Array:
+    """The sum of `1 / ln k_w` over the common neighbours `w`, for the degrees `k`.
+
+    Examples
+    --------
+    >>> g = gg.Graph.from_edges(["Arya", "Sam"], ["Jon", "Jon"])
+    >>> gg.adamic_adar(g, [("Arya", "Sam")]).round(3)
+    array([1.443])
+    """
+    return _score(g, pairs, "adamic_adar")
+
+
+@runs_on_graph_device
+def preferential_attachment(g: Graph, pairs: Any) -> Array:
+    """The product of the degrees, `k_u k_v`, as int64.
+
+    Examples
+    --------
+    >>> gg.preferential_attachment(gg.grid_graph(2, 3), [(0, 4), (0, 2)])
+    array([6, 4])
+    """
+    return _score(g, pairs, "preferential_attachment")
+
+
+@runs_on_graph_device
+def lhn_local(g: Graph, pairs: Any) -> Array:
+    """Leicht, Holme and Newman's `c / (k_u k_v)`, for `c` common neighbours and degrees `k`; or 0.
+
+    Examples
+    --------
+    >>> gg.lhn_local(gg.grid_graph(2, 3), [(0, 4), (0, 2)]).round(3)
+    array([0.333, 0.25 ])
+    """
+    return _score(g, pairs, "lhn_local")

@@ -1,0 +1,100 @@
+"""How well scores put true links above non-edges. Each is computed where the scores are."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gpugraph.backend import Array, Backend, as_array, backend_for, move
+from gpugraph.backend.arguments import check_integer
+from gpugraph.graph.ids import first_true
+
+
+def roc_auc(positive: Any, negative: Any) -> float:
+    """The chance that a true link outscores a non-edge, `P(p > n) + P(p == n) / 2`.
+
+    The arguments are the scores of the true links and those of the non-edges.
+
+    Examples
+    --------
+    >>> gg.roc_auc([0.9, 0.4], [0.4, 0.1])
+    0.875
+    """
+    with _sorted_scores(positive, negative) as (xp, ours, others):
+        below = xp.searchsorted(others, ours) + xp.searchsorted(others, ours, side="right")
+        return float(xp.mean(xp.astype(below, xp.float64))) / (2 * others.shape[0])
+
+
+def average_precision(positive: Any, negative: Any) -> float:
+    """The mean, over the true links, of the share of true links among pairs that score as high.
+
+    The arguments are the scores of the true links and those of the non-edges.
+
+    Examples
+    --------
+    >>> gg.average_precision([0.9, 0.2], [0.4, 0.3])
+    0.75
+    """
+    with _sorted_scores(positive, negative) as (xp, ours, others):
+        true, false = (
+            xp.astype(scores.shape[0] - xp.searchsorted(scores, ours), xp.float64)
+            for scores in (ours, others)
+        )
+        return float(xp.mean(true / (true + false)))
+
+
+def hits_at_k(positive: Any, negative: Any, k: int) -> float:
+    """The share of true links that score strictly above the `k`-th best non-edge.
+
+    The arguments are the scores of the true links and those of the non-edges. With fewer than `k`
+    non-edges the result is 1.
+
+    Examples
+    --------
+    >>> gg.hits_at_k([0.9, 0.35, 0.3], [0.4, 0.3, 0.1], 2)
+    0.6666666666666666
+    """
+    k = check_integer("k", k, minimum=1)
+    with _sorted_scores(positive, negative) as (xp, ours, others):
+        if k > others.shape[0]:
+            return 1.0
+        return int(xp.count_nonzero(ours > others[-k])) / ours.shape[0]
+
+
+@contextmanager
+def _sorted_scores(positive: Any, negative: Any) -> Iterator[tuple[Any, Array, Array]]:
+    backend = backend_for(None, positive, negative)
+    xp = backend.xp
+    with backend.active():
+        ours, others = (
+            _scores("positive", positive, backend),
+            _scores("negative", negative, backend),
+        )
+        _refuse_labels(xp, ours, others)
+        yield xp, *(xp.sort(xp.astype(x, xp.float64), stable=False) for x in (ours, others))
+
+
+def _scores(name: str, values: Any, backend: Backend) -> Array:
+    origin, scores = as_array(values)
+    if not origin.xp.isdtype(scores.dtype, ("bool", "integral", "real floating")):
+        raise TypeError(f"{name} must hold scores, not values of dtype {scores.dtype}")
+    if scores.ndim != 1 or scores.size == 0:
+        raise ValueError(
+            f"{name} must be a vector of one score or more, not of shape {scores.shape}"
+        )
+    scores = move(scores, backend)
+    bad = first_true(backend, scores != scores)
+    if bad is not None:
+        raise ValueError(f"{name}[{bad}] is NaN, which has no rank; remove or replace it")
+    return scores
+
+
+def _refuse_labels(xp: Any, first: Array, second: Array) -> None:
+    """Catch the order of arguments that scikit-learn has."""
+    whole = xp.isdtype(first.dtype, ("bool", "integral"))
+    if whole and xp.isdtype(second.dtype, "real floating") and first.shape == second.shape:
+        values = xp.astype(first, xp.int64)
+        if bool(xp.all((values == 0) | (values == 1))):
+            raise ValueError(
+                "positive looks like labels; pass the scores of the true links and then those of "
+                "the non-edges, as in (scores[labels == 1], scores[labels == 0])"
+            )

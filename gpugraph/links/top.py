@@ -1,0 +1,162 @@
+"""The best links that each node lacks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, to_numpy
+from gpugraph.backend.arguments import check_choice, check_integer
+from gpugraph.backend.progress import progress_bar
+from gpugraph.features.cohesion import simple_matrix
+from gpugraph.features.paths import rows_of
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.ids import NodeIndex
+from gpugraph.kernels.best_in_tables import offer_table
+from gpugraph.kernels.best_overlaps import best_by_overlap
+from gpugraph.kernels.heaps import NOBODY, BestNodes
+from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.links.catalogue import SCORES, GlobalScore, check_options, global_score, options_of
+from gpugraph.links.local import LOCAL
+from gpugraph.links.vectors import METRICS, best_by_vectors, node_vectors
+
+_BYTES_PER_LINK = 72
+
+
+@dataclass(frozen=True, eq=False)
+class TopLinks:
+    """The result of `top_links`: each node's links in turn, best first, on the graph's device.
+
+    Attributes
+    ----------
+    rows
+        int32 of shape (m, 2): the node and the one recommended to it, as positions in `g.nodes`.
+    scores
+        The score of each link.
+    ranks
+        int32, from 1 for each node's best.
+    """
+
+    rows: Array
+    scores: Array
+    ranks: Array
+    _index: NodeIndex = field(repr=False)
+
+    def ids(self) -> np.ndarray:
+        """The pairs of the caller's ids, on the host."""
+        return self._index.on_host[to_numpy(self.rows)]
+
+    def __len__(self) -> int:
+        return self.rows.shape[0]
+
+
+@runs_on_graph_device
+def top_links(
+    g: Graph,
+    k: int,
+    *,
+    score: Any = "adamic_adar",
+    nodes: Any = None,
+    candidates: Any = None,
+    progress: bool = False,
+    **options: Any,
+) -> TopLinks:
+    """For each node `u`, the `k` other nodes `v` of best `score(u, v)` that `u` has no edge to.
+
+    The search is exact. Of equal scores the node that is earlier in `g.nodes` wins, and a score of
+    0 takes part like any other. A node with fewer than `k` candidates gets fewer links.
+
+    Parameters
+    ----------
+    score
+        The name of a score function, such as "jaccard" or "katz_index". Or an embedding, with a
+        row for each of `g.nodes`, to rank by inner products.
+    nodes
+        The ids to recommend for, in the order wanted. By default all.
+    candidates
+        The ids that may be recommended. By default all.
+    **options
+        Those of the score's function, such as `beta`. An embedding takes `metric`: "dot", the
+        default, or "cosine".
+
+    Examples
+    --------
+    >>> g = gg.Graph.from_edges(["Arya", "Sam", "Sam"], ["Jon", "Jon", "Gilly"])
+    >>> best = gg.top_links(g, 2, score="common_neighbors", nodes=["Arya"])
+    >>> best.ids().tolist(), best.scores
+    ([['Arya', 'Sam'], ['Arya', 'Gilly']], array([1, 0]))
+    """
+    backend, xp, k = g._backend, g._backend.xp, check_integer("k", k, minimum=1)
+    sources = _distinct_rows(g, "nodes", nodes)
+    others = xp.sort(_distinct_rows(g, "candidates", candidates))
+    count, k = sources.shape[0], max(1, min(k, others.shape[0]))
+    job = f"holding {k:,} links for each of {count:,} nodes"
+    backend.require_memory(_BYTES_PER_LINK * count * k, job, "lower k, or pass fewer nodes")
+    search, from_costs = _search_for(g, score, options)
+    best = BestNodes.empty(backend, count, k)
+    if count and others.shape[0]:
+        with progress_bar(progress, count, "links", " nodes") as advance:
+            search(sources, others, best, advance)
+    best.sort()
+    places = xp.nonzero(xp.reshape(best.rows, (-1,)) != NOBODY)[0]
+    targets, costs = (xp.take(xp.reshape(x, (-1,)), places) for x in (best.rows, best.costs))
+    rows = xp.stack([xp.take(sources, places // k), targets], axis=1)
+    return TopLinks(rows, from_costs(costs), xp.astype(places % k + 1, xp.int32), g._index)
+
+
+def _distinct_rows(g: Graph, name: str, ids: Any) -> Array:
+    """In the order of their first mention."""
+    backend, xp = g._backend, g._backend.xp
+    if ids is None:
+        return backend.arange(g.n_nodes, xp.int32)
+    rows = rows_of(g, name, ids)
+    if rows.shape[0] < 2:
+        return rows
+    keys = sorted_by_label(backend, rows)
+    firsts = xp.concat([keys[:1], keys[1:][keys[1:] >> 32 != keys[:-1] >> 32]])
+    return xp.take(rows, backend.sort(firsts & 0xFFFFFFFF))
+
+
+def _search_for(
+    g: Graph, score: Any, options: dict[str, Any]
+) -> tuple[Callable[..., None], Callable[[Array], Array]]:
+    """What fills the heaps with costs, and what turns those into scores."""
+    xp = g._backend.xp
+
+    def negated(costs: Array) -> Array:
+        return 0.0 - costs  # not a negative zero
+
+    if score is None or callable(score):
+        raise TypeError(
+            f"score must be a name such as 'jaccard', or a table of vectors, not {score!r}"
+        )
+    if not isinstance(score, str):
+        check_options("an embedding", options, ["metric"])
+        check_choice("metric", metric := options.get("metric", "dot"), METRICS)
+        return partial(best_by_vectors, g, node_vectors(g, "score", score), metric), negated
+    check_choice("score", score, SCORES)
+    check_options(score, options, options_of(score))
+    if score in LOCAL:
+        recipe, matrix = LOCAL[score], simple_matrix(g, score)
+        search = partial(best_by_overlap, matrix, recipe.form, recipe.shares(matrix))
+        return search, (lambda costs: xp.astype(-costs, xp.int64)) if recipe.counts else negated
+    scores = global_score(g, score, options)
+    return partial(_best_in_tables, g, scores), xp.asarray if scores.smaller_is_better else negated
+
+
+def _best_in_tables(
+    g: Graph,
+    scores: GlobalScore,
+    sources: Array,
+    candidates: Array,
+    best: BestNodes,
+    advance: Callable[[int], object],
+) -> None:
+    for place, table in scores.tables(sources):
+        if candidates.shape[0] < g.n_nodes:
+            table = g._backend.xp.take(table, candidates, axis=1)
+        costs = table if scores.smaller_is_better else -table
+        offer_table(g._matrix, costs, sources[place], candidates, best[place])
+        advance(place.stop - place.start)

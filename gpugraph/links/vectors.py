@@ -1,0 +1,109 @@
+"""Links from an embedding: operators on the vectors of a pair, and the largest inner products."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.graph import Graph
+from gpugraph.kernels.best_in_tables import inner_products, offer_table
+from gpugraph.kernels.heaps import BestNodes
+from gpugraph.linalg.points import Points, squared_lengths
+
+METRICS = ("dot", "cosine")
+_OPERATORS: dict[str, Callable[[Any, Array, Array], Array]] = {
+    "hadamard": lambda xp, x, y: x * y,
+    "average": lambda xp, x, y: (x + y) / 2,
+    "l1": lambda xp, x, y: xp.abs(x - y),
+    "l2": lambda xp, x, y: (x - y) ** 2,
+    "concatenate": lambda xp, x, y: xp.concat([x, y], axis=1),
+}
+OPERATORS = (*_OPERATORS, *METRICS)
+
+_LARGEST = 1e150  # so that inner products stay finite
+_SHORTEST = 1e-12  # in the bound on rounding, which must also cover underflow in float32
+_COLUMNS_PER_TILE = {1: 2048, 32: 1 << 16}  # by the lanes in a team
+
+
+def node_vectors(g: Graph, name: str, table: Any) -> Points:
+    if hasattr(table, "columns"):
+        raise TypeError(
+            f"{name} is a data frame, whose rows may be in any order; pass an array with a row for "
+            "each of g.nodes, in that order"
+        )
+    points = Points.checked(g._backend, table, name, _LARGEST)
+    if points.count != g.n_nodes:
+        raise ValueError(
+            f"{name} has {points.count:,} rows for {g.n_nodes:,} nodes; give one for each of "
+            "g.nodes, in that order"
+        )
+    return points
+
+
+def _unit_rows(backend: Backend, table: Array) -> Array:
+    """In float64. A row of zeros stays."""
+    xp = backend.xp
+    table = xp.astype(table, xp.float64)
+    largest = xp.max(xp.abs(table), axis=1, keepdims=True)
+    table /= xp.where(largest > 0, largest, 1.0)
+    table /= xp.maximum(xp.sqrt(xp.sum(table * table, axis=1, keepdims=True)), 1.0)
+    return backend.contiguous(table)
+
+
+def combine(points: Points, pairs: Array, operator: str) -> Array:
+    """A row for each pair of rows; for a metric, a number."""
+    backend, xp, table = points.backend, points.backend.xp, points.table
+    if operator in METRICS:
+        return inner_products(backend, _vectors_for(points, operator), pairs)
+    count, columns = pairs.shape[0], table.shape[1] * (1 + (operator == "concatenate"))
+    size = columns * xp.finfo(table.dtype).bits // 8
+    backend.require_memory(count * size, f"{operator} for {count:,} pairs", "pass fewer pairs")
+    out = backend.empty((count, columns), table.dtype)
+
+    def fill(part: slice) -> None:
+        ends = (xp.take(table, pairs[part, end], axis=0) for end in (0, 1))
+        out[part, :] = _OPERATORS[operator](xp, *ends)
+
+    backend.by_rows(fill, count, 4 * size)
+    return out
+
+
+def _vectors_for(points: Points, metric: str) -> Array:
+    return _unit_rows(points.backend, points.table) if metric == "cosine" else points.table
+
+
+def best_by_vectors(
+    g: Graph,
+    points: Points,
+    metric: str,
+    sources: Array,
+    candidates: Array,
+    best: BestNodes,
+    advance: Callable[[int], object],
+) -> None:
+    """Float32 matrix products rule candidates out, and float64 decides."""
+    backend, xp = g._backend, g._backend.xp
+    vectors = _vectors_for(points, metric)
+    scale = min(points.scale, 2.0**500) if metric == "dot" else 1.0
+    scaled = xp.astype(vectors, xp.float64) * scale
+    # An extra coordinate adds the worst rounding to each product, which makes it a bound.
+    lengths = xp.sqrt(squared_lengths(backend, scaled) + _SHORTEST**2)
+    slack = lengths * ((vectors.shape[1] + 8) * 2.0**-23) ** 0.5
+    slack *= xp.astype(xp.any(vectors != 0, axis=1, keepdims=True), xp.float64)
+    rough = xp.astype(xp.concat([scaled, slack], axis=1), xp.float32)
+    del scaled
+    width = min(_COLUMNS_PER_TILE[backend.lanes], max(1, backend.tile_bytes() // 4))
+
+    def offer(others: Array, factors: Array, part: slice) -> None:
+        bounds = xp.take(rough, sources[part], axis=0) @ factors.T
+        offer_table(g._matrix, bounds, sources[part], others, best[part], vectors, scale**2)
+
+    count, told = candidates.shape[0], 0
+    for first in range(0, count, width):
+        end = min(first + width, count)
+        others = candidates[first:end]
+        step = partial(offer, others, -xp.take(rough, others, axis=0))
+        backend.by_rows(step, sources.shape[0], 4 * others.shape[0])
+        advance(sources.shape[0] * end // count - told)
+        told = sources.shape[0] * end // count
+    best.costs[...] = best.costs / scale**2

@@ -1,0 +1,234 @@
+"""Scores that add up the walks of every length, by sparse solves for blocks of sources."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_number, check_positive
+from gpugraph.features.cohesion import refuse_directed
+from gpugraph.features.katz import check_factor, default_factor, spectral_radius
+from gpugraph.features.pagerank import check_damping
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.adjacency import Adjacency
+from gpugraph.kernels.relaxation import EVERYWHERE
+from gpugraph.linalg import Stopping
+from gpugraph.linalg.resolvent import Resolvent
+from gpugraph.links.pairs import BySource, pair_rows
+
+_TOL, _MAX_ITER = 1e-8, 10_000
+_BYTES_PER_CELL = 56
+_USUAL_BLOCK = {1: 16, 32: 64}  # columns, by the lanes in a team
+_WIDEST_BLOCK = 256
+
+
+@runs_on_graph_device
+def katz_index(
+    g: Graph,
+    pairs: Any,
+    *,
+    beta: float | None = None,
+    tol: float = _TOL,
+    max_iter: int = _MAX_ITER,
+    weighted: bool = True,
+) -> Array:
+    """The entries `u, v` of `(I - beta A)^-1 - I`: the walks from `u` to `v`, each `beta**steps`.
+
+    Parameters
+    ----------
+    beta
+        Must be below `1/rho`, for the spectral radius `rho`. By default `0.5/rho`; with no cycle,
+        0.5 over the largest in-degree.
+    tol
+        The relative error allowed in each score, however small it is, down to 1e-290.
+
+    Examples
+    --------
+    >>> chain = gg.Graph.from_edges([0, 1], [1, 2], directed=True)
+    >>> gg.katz_index(chain, [(0, 1), (0, 2), (2, 0)], beta=0.1)
+    array([0.1 , 0.01, 0.  ])
+    """
+    rows = pair_rows(g, pairs)
+    return KatzIndex(g, beta=beta, tol=tol, max_iter=max_iter, weighted=weighted).of_pairs(rows)
+
+
+@runs_on_graph_device
+def lhn_index(
+    g: Graph,
+    pairs: Any,
+    *,
+    beta: float = 0.5,
+    tol: float = _TOL,
+    max_iter: int = _MAX_ITER,
+    weighted: bool = True,
+) -> Array:
+    """The entries `u, v` of `2 m rho D^-1 (I - (beta / rho) A)^-1 D^-1`, on an undirected graph.
+
+    This is the Katz index relative to the walks expected by chance (Leicht, Holme and Newman,
+    2006). `2 m` is the sum of the degrees, and a pair with an isolated node scores 0.
+
+    Parameters
+    ----------
+    beta
+        Between 0 and 1. The nearer to 1, the more long walks count.
+    tol
+        The relative error allowed in each score, however small it is, down to 1e-290.
+
+    Examples
+    --------
+    >>> gg.lhn_index(gg.grid_graph(1, 3), [(0, 2)]).round(3)
+    array([0.943])
+    """
+    rows = pair_rows(g, pairs)
+    return LeichtIndex(g, beta=beta, tol=tol, max_iter=max_iter, weighted=weighted).of_pairs(rows)
+
+
+@runs_on_graph_device
+def rooted_pagerank(
+    g: Graph,
+    pairs: Any,
+    *,
+    alpha: float = 0.85,
+    tol: float = _TOL,
+    max_iter: int = _MAX_ITER,
+    weighted: bool = True,
+) -> Array:
+    """`q_u[v] + q_v[u]` for each row `u, v` of `pairs`, where `q_u` is PageRank restarting at `u`.
+
+    Parameters
+    ----------
+    alpha
+        The damping factor, from 0 up to but not including 1.
+    tol
+        The relative error allowed in each score, however small it is, down to 1e-290.
+
+    Examples
+    --------
+    >>> gg.rooted_pagerank(gg.grid_graph(1, 3), [(0, 1), (0, 2)], alpha=0.5).round(3)
+    array([0.5  , 0.167])
+    """
+    rows = pair_rows(g, pairs)
+    scores = RootedPageRank(g, alpha=alpha, tol=tol, max_iter=max_iter, weighted=weighted)
+    return scores.of_pairs(rows)
+
+
+class _WalkSum(ABC):
+    smaller_is_better = False
+    title: str
+
+    def __init__(
+        self, g: Graph, *, tol: float = _TOL, max_iter: int = _MAX_ITER, weighted: bool = True
+    ) -> None:
+        self.g, self.backend, self.xp = g, g._backend, g._backend.xp
+        self.stopping = Stopping.checked(tol, max_iter, 64)
+        self.adjacency = g._adjacency(weighted).in_float64()
+        self.adjacency.refuse_negative(self.title)
+        self.backend.require_memory(_BYTES_PER_CELL * g.n_nodes, self.title, "take a subgraph")
+        self.symmetric = not g.directed
+
+    @abstractmethod
+    def _columns(self, sources: Array) -> Array:
+        """The scores from each source, as a column."""
+
+    def tables(self, sources: Array) -> Iterator[tuple[slice, Array]]:
+        """Places among `sources`, each with their scores for all nodes."""
+        backend, count, column = self.backend, sources.shape[0], 8 * max(self.g.n_nodes, 1)
+        usual = _USUAL_BLOCK[backend.lanes]
+        size = min(max(usual, backend.best_tile // (4 * column) // usual * usual), _WIDEST_BLOCK)
+        size = max(1, min(size, 8 * backend.memory_budget() // (_BYTES_PER_CELL * column)))
+        for first in range(0, count, size):
+            place = slice(first, min(first + size, count))
+            yield place, self._columns(sources[place]).T
+
+    def of_pairs(self, pairs: Array) -> Array:
+        groups = BySource(self.backend, pairs, self.g.n_nodes, self.symmetric)
+        return groups.pick(self.tables(groups.sources))
+
+    def _walks(self, along: Adjacency, scales: Array, radius: float, origins: Array) -> Array:
+        """The columns `origins` of `M + M^2 + ...`, for `M = diag(scales) @ along`."""
+        system = Resolvent(along.operator, scales, 0.0 if self.g.directed else radius)
+        try:
+            solution = system.columns(origins, self.stopping)
+        except OverflowError:
+            raise ValueError(
+                f"the walk counts of {self.title} overflow; lower its factor"
+            ) from None
+        self.stopping.require(self.title, solution)
+        return solution.values
+
+    def _identity(self, origins: Array) -> Array:
+        rows = self.backend.arange(self.g.n_nodes, origins.dtype)
+        return self.xp.astype(rows[:, None] == origins, self.xp.float64)
+
+
+class KatzIndex(_WalkSum):
+    title = "the Katz index"
+
+    def __init__(self, g: Graph, *, beta: float | None = None, **solver: Any) -> None:
+        super().__init__(g, **solver)
+        self.beta = 1.0 if beta is None else check_positive("beta", beta)
+        self.radius = spectral_radius(self.adjacency)
+        if beta is None and self.adjacency.weight_range[1] > 0:
+            self.beta = default_factor(self.adjacency, self.radius)
+        check_factor("beta", self.beta, self.adjacency, self.radius)
+
+    def _columns(self, sources: Array) -> Array:
+        scales = self.beta * self.adjacency.ones()
+        return self._walks(self.adjacency.T, scales, self.beta * self.radius, sources)
+
+
+class LeichtIndex(_WalkSum):
+    title = "the LHN index"
+
+    def __init__(self, g: Graph, *, beta: float = 0.5, **solver: Any) -> None:
+        refuse_directed(g, self.title)
+        super().__init__(g, **solver)
+        if not 0 < check_number("beta", beta) < 1:
+            raise ValueError(f"beta must lie between 0 and 1, not {beta}")
+        xp, degrees, self.beta = self.xp, self.adjacency.row_sums(), float(beta)
+        radius = spectral_radius(self.adjacency, _MAX_ITER) or 1.0
+        self.scales = self.beta / radius * self.adjacency.ones()
+        root = math.sqrt(float(xp.sum(degrees))) * math.sqrt(radius)
+        self.factors = root / xp.where(degrees > 0, degrees, math.inf)
+
+    def _columns(self, sources: Array) -> Array:
+        table = self._walks(self.adjacency, self.scales, self.beta, sources)
+        table += self._identity(sources)
+        table *= self.factors[:, None]
+        table *= self.xp.take(self.factors, sources)
+        return table
+
+
+class RootedPageRank(_WalkSum):
+    """With `G = (I - alpha D^-1 A)^-1`, `q_u` is row `u` of `G` over that row's sum."""
+
+    title = "rooted PageRank"
+
+    def __init__(self, g: Graph, *, alpha: float = 0.85, **solver: Any) -> None:
+        super().__init__(g, **solver)
+        self.alpha, self.symmetric = check_damping(alpha), True
+        degrees = self.adjacency.row_sums()
+        self.linked = degrees > 0
+        self.degrees = self.xp.where(self.linked, degrees, 1.0)
+
+    @cached_property
+    def _row_sums(self) -> Array:
+        """Of `G`, as a column. They are lower where walks meet dead ends."""
+        if self.g.directed:
+            return 1 + self._follow(self.adjacency, self.backend.full(1, EVERYWHERE, self.xp.int32))
+        return 1 / (1 - self.alpha * self.xp.astype(self.linked, self.xp.float64)[:, None])
+
+    def _follow(self, along: Adjacency, origins: Array) -> Array:
+        return self._walks(along, self.alpha / self.degrees, self.alpha, origins)
+
+    def _columns(self, sources: Array) -> Array:
+        xp, identity = self.xp, self._identity(sources)
+        back = self._follow(self.adjacency, sources) + identity
+        # D G^T D^-1 is the same sum along the in-edges, so without directions one solve gives both.
+        forth = self._follow(self.adjacency.T, sources) + identity if self.g.directed else back
+        table = forth * self.degrees[:, None]
+        table /= xp.take(self.degrees * self._row_sums[:, 0], sources)
+        table += back / self._row_sums
+        return table
