@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
+from gpugraph.cli import main
 from tests.devices import mock_cupy, stand_in
+from tests.support import PEOPLE
 
 
 def pytest_addoption(parser):
@@ -53,3 +56,17 @@ def data():
     if not folder:
         pytest.skip("needs the reference data: set GPUGRAPH_DATA to its folder")
     return Path(folder)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder that holds `in.csv`."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text(PEOPLE)
+
+    def command(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return SimpleNamespace(status=stop.value.code, text="".join(capsys.readouterr()))
+
+    return command

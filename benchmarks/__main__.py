@@ -15,6 +15,7 @@ from benchmarks import (
     gpu_links,
     gpu_spectral,
     gpu_structure,
+    link_quality,
     links,
     reading,
     spectral,
@@ -26,7 +27,7 @@ from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.settings import settings
 from gpugraph.bench.report import HEADING, machine
 
-_QUALITY = [embedding.blogcatalog_quality, embedding.cora_batched]
+_QUALITY = [embedding.blogcatalog_quality, embedding.cora_batched, link_quality.link_aucs]
 _ON_CPU = [
     reading.start_up,
     reading.read_speed,

@@ -13,6 +13,7 @@ KINDS = [
     pytest.param(True, False, id="directed"),
     pytest.param(True, True, id="directed-weighted"),
 ]
+PEOPLE = "Source,Target,Weight\nJon,Arya,2\nArya,Jon,2\nJon,Sam,1\nSam,007,0.5\nSam,Arya,1\n"
 LAPLACIANS = ["unnormalized", "symmetric", "random_walk"]
 
 

@@ -2,7 +2,6 @@ import os
 import pty
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -11,25 +10,10 @@ import pytest
 from pyarrow import csv
 
 import gpugraph as gg
-from gpugraph.cli import main
-from tests.support import assert_close, assert_equal
+from tests.support import PEOPLE, assert_close, assert_equal
 
 SMALL = "--dim 16 --walks-per-node 2 --walk-length 6 --window 2 --negatives 2"
 COHESION = ["triangles", "clustering", "core_number"]
-PEOPLE = "Source,Target,Weight\nJon,Arya,2\nArya,Jon,2\nJon,Sam,1\nSam,007,0.5\nSam,Arya,1\n"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "in.csv").write_text(PEOPLE)
-
-    def command(line):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        return SimpleNamespace(status=stop.value.code, text="".join(capsys.readouterr()))
-
-    return command
 
 
 def test_features_carry_ids_and_the_reading_is_reported(run, device):

@@ -132,6 +132,11 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     gg.harmonic_centrality(looped)
     gg.shortest_path_lengths(looped, 0)
     in_nearby_order(looped._matrix, looped._matrix, looped.index_of([0, 1]), 1)
+    chain = gg.grid_graph(1, 4, device=EMULATED)
+    features = ["adamic_adar", "jaccard", "pair_distance", "katz_index", "dot"]
+    gg.link_features(chain, gg.split_edges(chain, seed=0).negatives, features, embedding=block)
+    gg.top_links(chain, 1)
+    gg.top_links(chain, 1, score=block)
     path = gg.grid_graph(1, 500, device=EMULATED)
     multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))
 

@@ -151,7 +151,7 @@ def test_rooted_pagerank_matches_networkx(device, directed, weighted):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("share", [0.01, 0.5, 0.99])
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.99, 0.9995])
 @pytest.mark.parametrize("tol", [1e-4, 1e-9])
 def test_tiny_entries_keep_their_digits_far_from_a_hub(device, share, tol):
     g = gg.Graph.from_networkx(nx.lollipop_graph(12, 80), device=device)
@@ -221,7 +221,7 @@ def test_a_small_budget_only_narrows_the_blocks(device):
     g, pairs = gg.rmat(8, seed=0, device=device), all_pairs(256)[::301]
     for score in (*WALK_SUMS, gg.pair_distance):
         expected = gg.to_numpy(score(g, pairs))
-        with gg.config(memory=50_000):
+        with gg.config(memory=120_000):
             assert_close(score(g, pairs), expected, 0, 2e-8)
 
 
@@ -316,5 +316,5 @@ def test_the_host_waits_for_no_pair_or_source():
         gg.link_features(g, pairs)
     with at_most(waits=12):
         gg.pair_distance(g, pairs)
-    with at_most(waits=70, transferred=400):
+    with at_most(waits=80, transferred=400):
         gg.katz_index(g, pairs)

@@ -9,7 +9,9 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
 import gpugraph as gg
+from benchmarks import link_quality
 from gpugraph.bench.quality import label_f1, read_labels
+from tests.devices import mock_cupy
 from tests.support import assert_close, assert_equal, to_scipy
 
 
@@ -194,3 +196,13 @@ def test_deepwalk_classifies_cora(device, data, deterministic):
     g = gg.read_graph(data / "cora" / "edges.txt.gz", device=device)
     vectors = gg.to_numpy(gg.deepwalk(g, deterministic=deterministic, seed=0))
     assert label_f1(vectors, read_labels(g, data / "cora" / "nodes.csv"))[0] > 79
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", link_quality.NODES)
+def test_published_link_aucs(device, data, name):
+    if device in ("stand-in", mock_cupy.NAME) and name != "USAir":
+        pytest.skip("these run the CPU's kernels, so one network is enough")
+    means, margins = link_quality.published(name)
+    gaps = link_quality.mean_aucs(data / "linkpred", name, device) - means
+    assert (abs(gaps) <= margins).all(), gaps

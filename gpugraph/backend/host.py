@@ -93,8 +93,8 @@ class HostBackend(Backend):
 
         return issparse(matrix)
 
-    def aligned_zeros(self, rows: int, columns: int) -> Array:
-        memory = np.zeros(rows * columns + _CACHE_LINE, np.float32)
+    def aligned_zeros(self, rows: int, columns: int, dtype: Any) -> Array:
+        memory = np.zeros(rows * columns + _CACHE_LINE, dtype)
         first = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
         return memory[first : first + rows * columns].reshape(rows, columns)
 

@@ -68,11 +68,13 @@ class GraphInput:
         str | None, _machine("The memory budget, such as 8GB. Default: all free.")
     ] = None
 
-    def load(self, path: Path, output: Path | None, suffixes: Collection[str]) -> Graph:
+    def load(
+        self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path
+    ) -> Graph:
         """Read the graph, once it is clear that the result can be written."""
         if output is not None:
             output_format(output, suffixes)
-            if output.exists() and output.samefile(path):
+            if output.exists() and any(map(output.samefile, (path, *other_inputs))):
                 raise ValueError(f"{output} is the input file; choose another output")
         return self.read(path, sys.stderr)
 

@@ -10,16 +10,17 @@ import typer
 from gpugraph.cli.embed import embed
 from gpugraph.cli.features import features
 from gpugraph.cli.info import info
+from gpugraph.cli.links import links
 from gpugraph.cli.spectral import cluster, spectrum
 
 app = typer.Typer(
-    help="Node features, spectra, clusters and embeddings for graphs, on the CPU or the GPU.",
+    help="Features, spectra, clusters, links and embeddings for graphs, on the CPU or the GPU.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info, features, embed, spectrum, cluster):
+for command in (info, features, links, embed, spectrum, cluster):
     app.command()(command)
 
 

@@ -91,7 +91,7 @@ def node2vec(
         return backend.zeros((n, dim), xp.float32)
     corpus.survey(batch_size, seed)
 
-    vectors, contexts = backend.aligned_zeros(n, width), backend.aligned_zeros(n, width)
+    vectors, contexts = (backend.aligned_zeros(n, width, backend.xp.float32) for _ in range(2))
     # Rows start at one length whatever `dim` is. Word2vec's narrower 1/dim spends the first walks
     # leaving zero, which costs about a point of accuracy on Cora.
     fill_centred(backend, stream(seed, "vectors"), vectors, dim, dim**-0.5)

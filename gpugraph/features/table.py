@@ -209,7 +209,7 @@ class _Work:
         g = self.g
         if not (g.directed and self.request.drop_directions):
             return g
-        return Graph._from_rows(g._index, (*g._edge_rows()[:2], None), False, g.dtype)
+        return g._plain_undirected()
 
     @cached_property
     def ranked(self) -> Ranked:

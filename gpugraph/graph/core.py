@@ -401,6 +401,11 @@ class Graph:
         upper = source <= target
         return source[upper], target[upper], None if weights is None else weights[upper]
 
+    def _plain_undirected(self) -> "Graph":
+        """Without weights, so that opposite arcs always merge."""
+        with self._backend.active():
+            return self._from_rows(self._index, (*self._edge_rows()[:2], None), False, self._dtype)
+
     def _adjacency(self, weighted: bool = True) -> Adjacency:
         check_choice("weighted", weighted, (False, True))
         weighted = weighted and self.weighted

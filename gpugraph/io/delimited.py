@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpugraph.backend import HOST
-from gpugraph.backend.arguments import warn
 from gpugraph.backend.threads import parallel_map
 from gpugraph.io.blocks import Block, decode, edge_like_comment, parse_block
 from gpugraph.io.declaration import Declaration
@@ -59,7 +57,7 @@ def read_delimited(
         before = _edge_like(comments[: len(comments) - any(layout.columns.names)], layout)
         _refuse_edge_like(before + [c for b in blocks for c in b.edge_like_comments], request)
     weights = None if layout.columns.weight is None else np.concatenate([b.weight for b in blocks])
-    table = EdgeTable(
+    return EdgeTable(
         join(source),
         join(target),
         weights,
@@ -68,10 +66,8 @@ def read_delimited(
         _line_finder([block.lines for block in blocks]),
         layout.directed,
         layout.mentions_direction,
+        header_unknown=layout.header_unknown,
     )
-    if layout.header_unknown:
-        _warn_if_first_row_stands_alone(table)
-    return table
 
 
 def _whole_lines(
@@ -149,13 +145,3 @@ def _line_finder(lines: list[Any]) -> Callable[[int], str]:
         return f"line {lines[block][row - starts[block]]:,}"
 
     return line_of
-
-
-def _warn_if_first_row_stands_alone(table: EdgeTable) -> None:
-    first = pa.array([table.source[0], table.target[0]])
-    if not any(pc.any(pc.is_in(ids[1:], first)).as_py() for ids in (table.source, table.target)):
-        warn(
-            f"{table.place_of(0)} was read as the edge {tuple(first.to_pylist())}, whose names "
-            "occur nowhere else; if it is a header, pass header=True (--header), and otherwise "
-            "header=False (--no-header)"
-        )

@@ -29,3 +29,4 @@ class EdgeTable:
     directed: bool | None = None  # what the format declares
     mentions_direction: bool = False
     nodes: Any = None  # if the format lists them
+    header_unknown: bool = False  # the first row was read as an edge, for want of any sign

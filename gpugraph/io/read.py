@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.arguments import check_choice, warn
@@ -99,7 +100,9 @@ def read_and_report(
 ) -> Reading:
     _check(request, directed, duplicates)
     backend, dtype, asked = backend_named(device), build.real_dtype(dtype), directed
-    table = _read_table(path.expanduser(), request, directed, progress)
+    table = read_table(path.expanduser(), request, directed, progress)
+    if table.header_unknown:
+        _warn_if_first_row_stands_alone(table)
     directed = bool(table.directed) if asked is None else asked
     try:
         with backend.active():
@@ -142,7 +145,7 @@ def _check(request: Request, directed: bool | None, duplicates: str | None) -> N
         raise ValueError(f"separator must be one character such as ',' or ' ', not {mark!r}")
 
 
-def _read_table(path: Path, request: Request, directed: bool | None, progress: bool) -> EdgeTable:
+def read_table(path: Path, request: Request, directed: bool | None, progress: bool) -> EdgeTable:
     with open_input(path) as stream, progress_bar(progress, None, "reading", "B") as advance:
         try:
             head = stream.read(_HEAD_BYTES)
@@ -176,4 +179,14 @@ def _warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> No
             f"{path} was read as undirected, but {one_way:,} of its edges have no mirror and "
             f"{sign}; pass directed=True (--directed) to keep directions, or directed=False "
             "(--undirected) to confirm"
+        )
+
+
+def _warn_if_first_row_stands_alone(table: EdgeTable) -> None:
+    first = pa.array([table.source[0], table.target[0]])
+    if not any(pc.any(pc.is_in(ids[1:], first)).as_py() for ids in (table.source, table.target)):
+        warn(
+            f"{table.place_of(0)} was read as the edge {tuple(first.to_pylist())}, whose names "
+            "occur nowhere else; if it is a header, pass header=True (--header), and otherwise "
+            "header=False (--no-header)"
         )

@@ -1,6 +1,8 @@
-"""Per-node results as files, keyed by the caller's ids."""
+"""Results as files, keyed by the caller's ids."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -33,7 +35,20 @@ def write_rows(table: Any, stream: Any, separator: str) -> None:
 
 def write_features(g: Graph, columns: Mapping[str, Array], path: Path) -> None:
     table = pa.table({"node": node_column(g), **{k: to_numpy(v) for k, v in columns.items()}})
-    _write_parts([table], path)
+    write_parts([table], path)
+
+
+def write_pairs(g: Graph, rows: Array, columns: Mapping[str, Array], path: Path | None) -> None:
+    """A row for each pair of `rows`."""
+    nodes, count = node_column(g), rows.shape[0]
+    named = {"source": rows[:, 0], "target": rows[:, 1], **columns}
+
+    def part(first: int) -> Any:
+        end = min(first + _CELLS_PER_PART // len(named), count)
+        cells = {name: to_numpy(values[first:end]) for name, values in named.items()}
+        return pa.table(cells | {side: nodes.take(cells[side]) for side in ("source", "target")})
+
+    write_parts(map(part, range(0, max(count, 1), _CELLS_PER_PART // len(named))), path)
 
 
 def check_ids_fit(g: Graph, path: Path) -> None:
@@ -52,7 +67,7 @@ def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
     check_ids_fit(g, path)
     parts = _vector_parts(node_column(g), vectors)
     if output_format(path, VECTOR_SUFFIXES) not in _WORD2VEC:
-        _write_parts(parts, path)
+        write_parts(parts, path)
         return
     with open_output(path) as stream:
         stream.write(f"{vectors.shape[0]} {vectors.shape[1]}\n".encode())
@@ -71,10 +86,11 @@ def _vector_parts(nodes: Any, vectors: Array) -> Iterator[Any]:
         yield pa.table({"node": nodes[first : first + size], **named})
 
 
-def _write_parts(parts: Iterable[Any], path: Path) -> None:
-    suffix, parts = output_format(path, TABLE_SUFFIXES), iter(parts)
+def write_parts(parts: Iterable[Any], path: Path | None) -> None:
+    """Without a path, as CSV on standard output."""
+    suffix, parts = output_format(path, TABLE_SUFFIXES) if path else ".csv", iter(parts)
     first = next(parts)
-    with open_output(path) as stream:
+    with open_output(path) if path else nullcontext(sys.stdout.buffer) as stream:
         if suffix == ".parquet":
             with pq.ParquetWriter(stream, first.schema, use_dictionary=False) as writer:
                 for part in chain([first], parts):

@@ -42,7 +42,7 @@ HIGH_UNIT = 2.0**-31
 _UNIT = HIGH_UNIT / (1 << LOW_BITS)
 
 _PAIRS_PER_JOB = {1: 256, 32: 4}  # by the lanes in a team
-_MARKS_PER_SEARCH = 12  # marking this many entries costs about one binary search
+_MARKS_PER_SEARCH = 20  # marking this many entries costs about one binary search
 _PAIRS_AHEAD = 8
 
 
@@ -96,7 +96,8 @@ def _key_by_longer_row(start: int, stop: int, offsets: Array, pairs: Array, keys
         u = int64(pairs[uint64(i), 0])
         v = int64(pairs[uint64(i), 1])
         longer = u + (v - u) * int64(row_length(offsets, v) > row_length(offsets, u))
-        keys[uint64(i)] = (longer << 32) | i
+        isolated = int64(min(row_length(offsets, u), row_length(offsets, v)) == 0)
+        keys[uint64(i)] = (longer << 32) | i | -isolated
 
 
 @helper
@@ -107,10 +108,14 @@ def _other_end(pairs: Array, keys: Array, place: Any) -> Any:
 
 
 @helper
-def _fetch_ahead(offsets: Array, indices: Array, pairs: Array, keys: Array, place: Any) -> None:
+def _fetch_ahead(
+    offsets: Array, indices: Array, pairs: Array, keys: Array, out: Array, place: Any
+) -> None:
     """A pair, its row's bounds and its row are three cache misses, each of which needs the last."""
     farthest = keys[uint64(min(place + 3 * _PAIRS_AHEAD, len(keys) - 1))] & 0xFFFFFFFF
     prefetch(pairs[uint64(farthest)], 0)
+    prefetch(out, farthest)
+    prefetch(indices, offsets[uint64(keys[uint64(min(place + _PAIRS_AHEAD, len(keys) - 1))] >> 32)])
     prefetch(offsets, _other_end(pairs, keys, place + 2 * _PAIRS_AHEAD))
     prefetch(indices, offsets[_other_end(pairs, keys, place + _PAIRS_AHEAD)])
 
@@ -138,7 +143,7 @@ def _intersect(
         while job >= 0:
             for place in range(job * per_job, min((job + 1) * per_job, len(keys))):
                 if LANES == 1:
-                    _fetch_ahead(offsets, indices, pairs, keys, place)
+                    _fetch_ahead(offsets, indices, pairs, keys, out, place)
                 longer = keys[uint64(place)] >> 32
                 first = int64(offsets[uint64(longer)])
                 end = int64(offsets[uint64(longer + 1)])
@@ -198,16 +203,17 @@ class Intersections:
         backend, count = self.matrix.backend, self.pairs.shape[0]
         keys = backend.empty(count, backend.xp.int64)
         backend.launch(_key_by_longer_row, count, self.matrix.offsets, self.pairs, keys, cost=4)
-        return backend.sort(keys)
+        # A pair with an isolated node shares nothing, and has the key -1.
+        return backend.sort(backend.xp.take(keys, backend.xp.nonzero(keys >= 0)[0]))
 
     def overlaps(self, shares: Array | None) -> Array:
         """The number of common neighbours, or the sum of their `shares`, as float64."""
         matrix, backend, count = self.matrix, self.matrix.backend, self.pairs.shape[0]
-        out, per_job = backend.empty(count, backend.xp.float64), _PAIRS_PER_JOB[backend.lanes]
+        out, per_job = backend.zeros(count, backend.xp.float64), _PAIRS_PER_JOB[backend.lanes]
         share_jobs(
             backend,
             _intersect,
-            -(-count // per_job),
+            -(-self._keys.shape[0] // per_job),
             [(marks_size(matrix), matrix.offsets.dtype)],
             *(per_job, matrix.offsets, matrix.indices, self._keys if shares is None else shares),
             *(self.pairs, self._keys, out),

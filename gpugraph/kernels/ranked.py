@@ -1,6 +1,7 @@
-"""A simple graph renumbered by rising degree, in which to count small subgraphs.
+"""Graphs renumbered by degree.
 
-A node has under `sqrt(2 m)` neighbours above it in this order, however large a hub it is.
+Small subgraphs are counted in rising order, where a node has under `sqrt(2 m)` neighbours above
+it, however large a hub it is.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from gpugraph.backend.intrinsics import (
 )
 from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import row_offsets
 from gpugraph.kernels.search import last_not_above
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 
@@ -79,6 +81,30 @@ def rank_by_degree(matrix: Csr) -> Ranked:
     indices, middles = backend.empty(matrix.n_entries, xp.int32), backend.empty(n, xp.int64)
     backend.launch(_unpack_rows, n, offsets, backend.sort(keys), indices, middles, cost=cost)
     return Ranked(Csr(backend, offsets, indices, None), middles, ranks)
+
+
+def busiest_first(matrix: Csr, reverse: Csr | None) -> tuple[Csr, Array, Array]:
+    """The matrix by falling degree, each new row's old one, and each old row's new one.
+
+    The isolated nodes become one empty row. `reverse` is the transpose, unless that is the same.
+    """
+    backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
+    degrees = matrix.row_lengths()
+    if reverse is not None:
+        degrees = xp.maximum(degrees, reverse.row_lengths())
+    order = sorted_by_label(backend, n - degrees) & 0xFFFFFFFF
+    ranks, keys = backend.empty(n, xp.int32), backend.empty(matrix.n_entries, xp.int64)
+    backend.launch(_invert, n, order, ranks)
+    cost, size = matrix.mean_row_length, min(n, int(xp.count_nonzero(degrees)) + 1)
+    backend.launch(_rank_entries, n, matrix.offsets, matrix.indices, ranks, keys, cost=cost)
+    if matrix.values is None:
+        keys, values = backend.sort(keys), None
+    else:
+        keys, values = backend.sort_pairs(keys, matrix.values)
+    offsets = xp.astype(row_offsets(backend, keys, size), matrix.offsets.dtype)
+    keys &= 0xFFFFFFFF
+    renumbered = Csr(backend, offsets, xp.astype(keys, xp.int32), values)
+    return renumbered, order[:size], xp.minimum(ranks, size - 1)
 
 
 @kernel("team")

@@ -1,5 +1,7 @@
 """One pass that ends a step of `x = scales * (A x) + b` for a block of columns, and checks it."""
 
+from typing import NamedTuple
+
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
@@ -19,6 +21,17 @@ TINY = 1e-300  # below this, floats run out of digits
 _CELLS_PER_PART = 2048
 
 
+class Mix(NamedTuple):
+    """The weights that make the next estimate. They add up to 1."""
+
+    stepped: float
+    current: float
+    older: float
+
+
+PLAIN = Mix(1.0, 0.0, 0.0)
+
+
 @kernel("team")
 def _relax(
     start: int,
@@ -26,7 +39,9 @@ def _relax(
     rows_per_part: int,
     scales: Array,
     origins: Array,
-    momentum: float,
+    of_stepped: float,
+    of_current: float,
+    of_older: float,
     tol: float,
     x: Array,
     product: Array,
@@ -45,7 +60,7 @@ def _relax(
                 gap = value - x[r, c]
                 allowed = tol * x[r, c] + TINY
                 count += 1 - int64((gap <= allowed) & (-gap <= allowed))
-                older[r, c] = momentum * value + (1 - momentum) * older[r, c]
+                older[r, c] = of_stepped * value + of_current * x[r, c] + of_older * older[r, c]
         unsettled[part] = team_sum(count)
 
 
@@ -53,7 +68,7 @@ def relax(
     backend: Backend,
     scales: Array,
     origins: Array,
-    momentum: float,
+    mix: Mix,
     tol: float,
     x: Array,
     product: Array,
@@ -67,6 +82,6 @@ def relax(
     rows, columns = x.shape
     per_part = 1 + _CELLS_PER_PART // columns
     unsettled = backend.empty(-(-rows // per_part), backend.xp.int64)
-    args = per_part, scales, origins, momentum, tol, x, product, older, unsettled
+    args = per_part, scales, origins, *mix, tol, x, product, older, unsettled
     backend.launch(_relax, unsettled.shape[0], *args, cost=_CELLS_PER_PART)
     return backend.xp.sum(unsettled)

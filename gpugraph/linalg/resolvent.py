@@ -2,70 +2,102 @@
 
 A small norm of the residual says nothing of the small entries. But if the residual is at most
 `e x` in each entry, the error is at most `e (I - M)^-1 x`: each entry times `e` times the mean
-length of the walks that it sums. So the iteration stops on the residual of each entry.
+length of the walks that it sums. So the iteration stops on the true residual of each entry.
+
+Conjugate gradients on one random vector find a polynomial that suits the whole spectrum. All
+columns then use its coefficients, which spares them inner products and a recurred residual.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice, repeat
 
 import numpy as np
 
 from gpugraph.backend import Array
-from gpugraph.kernels.relaxation import TINY, relax
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.random import fill_centred, stream
+from gpugraph.kernels.ranked import busiest_first
+from gpugraph.kernels.relaxation import EVERYWHERE, PLAIN, TINY, Mix, relax
 from gpugraph.linalg.convergence import Solution, Stopping
-from gpugraph.linalg.operators import Operator
+from gpugraph.linalg.operators import sparse_operator
 
 _STEPS_PER_OVERFLOW_CHECK = 32
+_PROBE_TOL = 1e-16
 
 
-@dataclass(frozen=True, eq=False)
 class Resolvent:
     """For `M = diag(scales) @ matrix`, in float64."""
 
-    matrix: Operator
-    scales: Array
-    radius: float  # the spectral radius of M if its eigenvalues are real, and otherwise 0
+    def __init__(
+        self, matrix: Csr, reverse: Csr | None, scales: Array, radius: float, stopping: Stopping
+    ) -> None:
+        """`reverse` is the transpose, or None for a symmetric matrix. `radius` is that of `M`."""
+        self.backend, self.stopping, xp = matrix.backend, stopping, matrix.backend.xp
+        # With the hubs' rows side by side in the caches, a product takes a third less time.
+        matrix, order, self._ranks = busiest_first(matrix, reverse)
+        self._matrix = sparse_operator(matrix, xp.float64, None)
+        self._scales = xp.take(scales, order)
+        self._mixes = [] if reverse else list(islice(self._probe(), stopping.max_steps))
+        self._radius = 0.0 if reverse else radius
 
-    def columns(self, origins: Array, stopping: Stopping) -> Solution:
-        """The columns `origins` of `M + M^2 + ...`, converged or not, or an OverflowError."""
-        backend, xp = self.matrix.backend, self.matrix.backend.xp
-        shape = self.scales.shape[0], origins.shape[0]
-        x, older = backend.zeros(shape, xp.float64), backend.zeros(shape, xp.float64)
-        relax(backend, self.scales, origins, 1.0, 0.0, older, older, x)
-        for steps, momentum in enumerate(islice(self._momenta(), stopping.max_steps), 1):
-            last = steps == stopping.max_steps
-            longest = steps / math.sqrt(1 - self.radius**2)  # no entry's mean length is above this
-            product = self.matrix @ x
-            check = 1.0 if last else momentum, stopping.tol / longest
-            settled = not int(relax(backend, self.scales, origins, *check, x, product, older))
+    def columns(self, origins: Array | None) -> Solution:
+        """The columns `origins` of `M + M^2 + ...`, converged or not; for None, the row sums."""
+        backend, xp, stopping = self.backend, self.backend.xp, self.stopping
+        if origins is None:
+            origins = backend.full(1, EVERYWHERE, xp.int32)
+        else:
+            origins = xp.take(self._ranks, origins)
+        shape = self._scales.shape[0], origins.shape[0]
+        x, older = (backend.aligned_zeros(*shape, xp.float64) for _ in range(2))
+        relax(backend, self._scales, origins, PLAIN, 0.0, older, older, x)
+        for steps, mix in enumerate(self._schedule(), 1):
+            last, longest = steps == stopping.max_steps, self._mean_length(steps)
+            product = self._matrix @ x
+            step = PLAIN if last else mix, stopping.tol / longest
+            settled = not int(relax(backend, self._scales, origins, *step, x, product, older))
             x, older = older, x
+            checking = last or steps % _STEPS_PER_OVERFLOW_CHECK == 0
+            if (settled or checking) and not math.isfinite(float(xp.max(x))):
+                raise OverflowError
             if settled or last:
                 break
-            if steps % _STEPS_PER_OVERFLOW_CHECK == 0 and not math.isfinite(float(xp.max(x))):
-                raise OverflowError
         error = stopping.tol
-        with np.errstate(over="ignore", invalid="ignore"):
-            if not settled:
+        if not settled:
+            with np.errstate(over="ignore"):
                 error = longest * float(xp.max(xp.abs(x - older) / (xp.abs(older) + TINY)))
-            del x, older
-            product *= self.scales[:, None]
-        return Solution(xp.maximum(product, 0.0), steps, error)
+        del x, older
+        product *= self._scales[:, None]
+        return Solution(xp.take(xp.maximum(product, 0.0), self._ranks, axis=0), steps, error)
 
-    def _momenta(self) -> Iterator[float]:
-        """Chebyshev's semi-iteration (Golub and Varga, 1961), in turns with the plain series.
+    def _mean_length(self, steps: int) -> float:
+        """A generous estimate, for any entry. A polynomial sums walks longer than its degree."""
+        return steps / math.sqrt(1 - self._radius**2) + 1 / (1 - self._radius)
 
-        Far from a hub, momentum can magnify rounding past the entries. The series damps it again.
-        """
-        square = self.radius**2
-        rate = self.radius / (1 + math.sqrt(1 - square))
-        turn = 1 + math.ceil(math.log(np.finfo(np.float64).eps) / math.log(max(rate, TINY)))
+    def _schedule(self) -> Iterator[Mix]:
+        """The polynomial, in turns with ever longer runs of the series, which damps rounding."""
+        run = len(self._mixes) or 1
         while True:
-            momentum = 2.0
-            yield 1.0
-            for _ in range(turn):
-                momentum = 1 / (1 - square * momentum / 4)
-                yield momentum
-            yield from repeat(1.0, turn)
-            turn *= 2
+            yield from self._mixes
+            yield from repeat(PLAIN, run)
+            run *= 2
+
+    def _probe(self) -> Iterator[Mix]:
+        """The steps of conjugate gradients as a three-term recurrence (Concus et al., 1976)."""
+        backend, xp = self.backend, self.backend.xp
+        start = backend.empty((self._scales.shape[0], 1), xp.float64)
+        fill_centred(backend, stream(0, "probe"), start, 1, 1.0)
+        roots, r = xp.sqrt(self._scales), start[:, 0]
+        direction, squares, carried = r, float(r @ r), 0.0
+        goal = _PROBE_TOL**2 * squares
+        while squares > goal:
+            moved = direction - roots * (self._matrix @ (roots * direction))
+            curvature = float(direction @ moved)
+            if not curvature > 0:
+                return
+            length = squares / curvature
+            momentum = length * carried
+            yield Mix(length, 1 + momentum - length, -momentum)
+            r = r - length * moved
+            squares, old = float(r @ r), squares
+            direction, carried = r + squares / old * direction, squares / old / length

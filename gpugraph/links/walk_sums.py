@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from gpugraph.backend import Array
@@ -13,7 +12,6 @@ from gpugraph.features.katz import check_factor, default_factor, spectral_radius
 from gpugraph.features.pagerank import check_damping
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
-from gpugraph.kernels.relaxation import EVERYWHERE
 from gpugraph.linalg import Stopping
 from gpugraph.linalg.resolvent import Resolvent
 from gpugraph.links.pairs import BySource, pair_rows
@@ -125,7 +123,8 @@ class _WalkSum(ABC):
         self.stopping = Stopping.checked(tol, max_iter, 64)
         self.adjacency = g._adjacency(weighted).in_float64()
         self.adjacency.refuse_negative(self.title)
-        self.backend.require_memory(_BYTES_PER_CELL * g.n_nodes, self.title, "take a subgraph")
+        size = _BYTES_PER_CELL * g.n_nodes + (20 + 16 * g.weighted) * g._matrix.n_entries
+        self.backend.require_memory(size, self.title, "take a subgraph")
         self.symmetric = not g.directed
 
     @abstractmethod
@@ -146,11 +145,13 @@ class _WalkSum(ABC):
         groups = BySource(self.backend, pairs, self.g.n_nodes, self.symmetric)
         return groups.pick(self.tables(groups.sources))
 
-    def _walks(self, along: Adjacency, scales: Array, radius: float, origins: Array) -> Array:
-        """The columns `origins` of `M + M^2 + ...`, for `M = diag(scales) @ along`."""
-        system = Resolvent(along.operator, scales, 0.0 if self.g.directed else radius)
+    def _system(self, along: Adjacency, scales: Array, radius: float) -> Resolvent:
+        reverse = along.T.matrix if self.g.directed else None
+        return Resolvent(along.matrix, reverse, scales, radius, self.stopping)
+
+    def _walks(self, system: Resolvent, origins: Array | None) -> Array:
         try:
-            solution = system.columns(origins, self.stopping)
+            solution = system.columns(origins)
         except OverflowError:
             raise ValueError(
                 f"the walk counts of {self.title} overflow; lower its factor"
@@ -168,15 +169,15 @@ class KatzIndex(_WalkSum):
 
     def __init__(self, g: Graph, *, beta: float | None = None, **solver: Any) -> None:
         super().__init__(g, **solver)
-        self.beta = 1.0 if beta is None else check_positive("beta", beta)
-        self.radius = spectral_radius(self.adjacency)
-        if beta is None and self.adjacency.weight_range[1] > 0:
-            self.beta = default_factor(self.adjacency, self.radius)
-        check_factor("beta", self.beta, self.adjacency, self.radius)
+        adjacency, factor = self.adjacency, 1.0 if beta is None else check_positive("beta", beta)
+        radius = spectral_radius(adjacency)
+        if beta is None and adjacency.weight_range[1] > 0:
+            factor = default_factor(adjacency, radius)
+        check_factor("beta", factor, adjacency, radius)
+        self.system = self._system(adjacency.T, factor * adjacency.ones(), factor * radius)
 
     def _columns(self, sources: Array) -> Array:
-        scales = self.beta * self.adjacency.ones()
-        return self._walks(self.adjacency.T, scales, self.beta * self.radius, sources)
+        return self._walks(self.system, sources)
 
 
 class LeichtIndex(_WalkSum):
@@ -185,16 +186,16 @@ class LeichtIndex(_WalkSum):
     def __init__(self, g: Graph, *, beta: float = 0.5, **solver: Any) -> None:
         refuse_directed(g, self.title)
         super().__init__(g, **solver)
-        if not 0 < check_number("beta", beta) < 1:
+        if not 0 < (beta := check_number("beta", beta)) < 1:
             raise ValueError(f"beta must lie between 0 and 1, not {beta}")
-        xp, degrees, self.beta = self.xp, self.adjacency.row_sums(), float(beta)
-        radius = spectral_radius(self.adjacency, _MAX_ITER) or 1.0
-        self.scales = self.beta / radius * self.adjacency.ones()
+        xp, adjacency, degrees = self.xp, self.adjacency, self.adjacency.row_sums()
+        radius = spectral_radius(adjacency, _MAX_ITER) or 1.0
+        self.system = self._system(adjacency, beta / radius * adjacency.ones(), beta)
         root = math.sqrt(float(xp.sum(degrees))) * math.sqrt(radius)
         self.factors = root / xp.where(degrees > 0, degrees, math.inf)
 
     def _columns(self, sources: Array) -> Array:
-        table = self._walks(self.adjacency, self.scales, self.beta, sources)
+        table = self._walks(self.system, sources)
         table += self._identity(sources)
         table *= self.factors[:, None]
         table *= self.xp.take(self.factors, sources)
@@ -208,27 +209,21 @@ class RootedPageRank(_WalkSum):
 
     def __init__(self, g: Graph, *, alpha: float = 0.85, **solver: Any) -> None:
         super().__init__(g, **solver)
-        self.alpha, self.symmetric = check_damping(alpha), True
-        degrees = self.adjacency.row_sums()
-        self.linked = degrees > 0
-        self.degrees = self.xp.where(self.linked, degrees, 1.0)
-
-    @cached_property
-    def _row_sums(self) -> Array:
-        """Of `G`, as a column. They are lower where walks meet dead ends."""
-        if self.g.directed:
-            return 1 + self._follow(self.adjacency, self.backend.full(1, EVERYWHERE, self.xp.int32))
-        return 1 / (1 - self.alpha * self.xp.astype(self.linked, self.xp.float64)[:, None])
-
-    def _follow(self, along: Adjacency, origins: Array) -> Array:
-        return self._walks(along, self.alpha / self.degrees, self.alpha, origins)
+        xp, alpha, degrees = self.xp, check_damping(alpha), self.adjacency.row_sums()
+        self.symmetric, self.degrees = True, xp.where(degrees > 0, degrees, 1.0)
+        self.back = self.forth = self._system(self.adjacency, alpha / self.degrees, alpha)
+        self.row_sums = 1 / (1 - alpha * xp.astype(degrees > 0, xp.float64)[:, None])
+        if g.directed and g.n_nodes:
+            # D^-1 G^T D is the same sum along the in-edges. Dead ends lower the row sums.
+            self.forth = self._system(self.adjacency.T, alpha / self.degrees, alpha)
+            self.row_sums = 1 + self._walks(self.back, None)
 
     def _columns(self, sources: Array) -> Array:
-        xp, identity = self.xp, self._identity(sources)
-        back = self._follow(self.adjacency, sources) + identity
-        # D G^T D^-1 is the same sum along the in-edges, so without directions one solve gives both.
-        forth = self._follow(self.adjacency.T, sources) + identity if self.g.directed else back
+        identity = self._identity(sources)
+        back = forth = self._walks(self.back, sources) + identity
+        if self.forth is not self.back:
+            forth = self._walks(self.forth, sources) + identity
         table = forth * self.degrees[:, None]
-        table /= xp.take(self.degrees * self._row_sums[:, 0], sources)
-        table += back / self._row_sums
+        table /= self.xp.take(self.degrees * self.row_sums[:, 0], sources)
+        table += back / self.row_sums
         return table

@@ -1,0 +1,78 @@
+"""The scores that `gpugraph links` was asked for, with the flags that belong to each."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import gpugraph as gg
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_choice
+from gpugraph.graph import Graph
+from gpugraph.links.catalogue import SCORES, UNDIRECTED, options_of
+from gpugraph.links.local import LOCAL
+from gpugraph.links.table import features_of_rows
+
+EMBEDDING = "node2vec"  # the cosine of vectors that are trained on the graph at hand
+NAMES = (*SCORES, EMBEDDING)
+_GROUPS = {"local": tuple(LOCAL), "all": SCORES}
+_OPTION_OF_FLAG = {"damping": "alpha"}
+
+
+class Scorer:
+    def __init__(self, names: str, flags: Mapping[str, Any], lengths: bool, seed: int) -> None:
+        self.seed, self.lengths = seed, lengths
+        self.chosen: dict[str, dict[str, Any]] = {}
+        for name in names.replace(",", " ").replace("-", "_").split() or [""]:
+            check_choice("--score", name, (*NAMES, *_GROUPS))
+            self.chosen |= {each: {} for each in _GROUPS.get(name, [name])}
+        for flag, value in flags.items():
+            option = _OPTION_OF_FLAG.get(flag, flag)
+            if value is not None:
+                self._set(
+                    flag, [name for name in SCORES if option in options_of(name)], option, value
+                )
+        if lengths:
+            self._set("lengths", ["pair_distance"], "weighted", True)
+
+    def _set(self, flag: str, takers: list[str], option: str, value: object) -> None:
+        if not set(takers) & set(self.chosen):
+            raise ValueError(
+                f"--{flag.replace('_', '-')} is only for --score {' or '.join(takers)}"
+            )
+        for name in set(takers) & set(self.chosen):
+            self.chosen[name][option] = value
+
+    def check(self, g: Graph) -> None:
+        if self.lengths and not g.weighted:
+            raise ValueError("--lengths needs weights, and none were read; name them with --weight")
+        if plain := self._without_directions(g):
+            print(f"  taken as undirected and unweighted for: {', '.join(plain)}", file=sys.stderr)
+
+    def _without_directions(self, g: Graph) -> list[str]:
+        return [name for name in self.chosen if g.directed and name in UNDIRECTED]
+
+    def _vectors(self, g: Graph) -> Array:
+        return gg.node2vec(g, seed=self.seed, progress=sys.stderr.isatty())
+
+    def of_pairs(self, g: Graph, rows: Array) -> dict[str, Array]:
+        columns: dict[str, Array] = {}
+        if plain := {name: self.chosen[name] for name in self._without_directions(g)}:
+            columns |= features_of_rows(g._plain_undirected(), rows, plain, None)
+        if rest := {
+            name: self.chosen[name] for name in SCORES if name in self.chosen.keys() - plain
+        }:
+            columns |= features_of_rows(g, rows, rest, None)
+        if EMBEDDING in self.chosen:
+            columns[EMBEDDING] = features_of_rows(g, rows, {"cosine": {}}, self._vectors(g))[
+                "cosine"
+            ]
+        return {name: columns[name] for name in self.chosen}
+
+    def top_links(self, g: Graph, k: int, nodes: Any, candidates: Any) -> gg.TopLinks:
+        ((score, options),) = self.chosen.items()
+        if self._without_directions(g):
+            g = g._plain_undirected()
+        if score == EMBEDDING:
+            score, options = self._vectors(g), {"metric": "cosine"}
+        scope = {"nodes": nodes, "candidates": candidates, "progress": sys.stderr.isatty()}
+        return gg.top_links(g, k, score=score, **scope, **options)

@@ -1,0 +1,189 @@
+"""`gpugraph links`."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+import typer
+
+import gpugraph as gg
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import warn
+from gpugraph.backend.progress import progress_bar
+from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
+from gpugraph.cli.link_scores import EMBEDDING, NAMES, Scorer
+from gpugraph.graph import Graph
+from gpugraph.graph.ids import RowError
+from gpugraph.io import node_lists, tables
+from gpugraph.io.edge_table import Request
+from gpugraph.links.local import LOCAL
+from gpugraph.links.split import split_rows
+
+_RECOMMEND, _PAIRS, _EVALUATE = "Recommending", "Scoring pairs", "Evaluating"
+_SCORE_HELP = (
+    f"Names with commas between: {', '.join(NAMES)}. 'local' is the first eight, and 'all' is all "
+    f"but {EMBEDDING}. Default: adamic_adar to recommend, and otherwise local."
+)
+_IDS_HELP = "Ids with commas between, or a file with one on each line."
+
+
+def _option(panel: str | None, help: str, *flags: str, **settings: Any) -> Any:
+    return typer.Option(*flags, help=help, rich_help_panel=panel, **settings)
+
+
+@with_graph_input
+def links(
+    given: GraphInput,
+    graph: GraphPath,
+    output: Annotated[
+        Path | None, _option(None, ".parquet, .csv or .tsv. Default: print.", "--output", "-o")
+    ] = None,
+    score: Annotated[str | None, _option(None, _SCORE_HELP, "--score", "--scores")] = None,
+    beta: Annotated[
+        float | None, _option(None, "For katz_index or lhn_index. Default: half of its bound.")
+    ] = None,
+    damping: Annotated[float | None, _option(None, "For rooted_pagerank. Default: 0.85.")] = None,
+    lengths: Annotated[
+        bool, _option(None, "pair_distance adds up the weights, not the hops.", "--lengths")
+    ] = False,
+    tol: Annotated[float | None, _option(None, "A solve's relative error. Default: 1e-8.")] = None,
+    max_iter: Annotated[int | None, _option(None, "A solve's most steps. Default: 10,000.")] = None,
+    seed: Annotated[int, _option(None, f"For the splits and {EMBEDDING}.", min=0)] = 0,
+    k: Annotated[
+        int | None,
+        _option(None, "Links for each node, or the k of hits@k. Default: 10.", "-k", "--k", min=1),
+    ] = None,
+    nodes: Annotated[str | None, _option(_RECOMMEND, f"Whom to recommend for. {_IDS_HELP}")] = None,
+    candidates: Annotated[
+        str | None, _option(_RECOMMEND, f"What may be recommended. {_IDS_HELP}")
+    ] = None,
+    pairs: Annotated[Path | None, _option(_PAIRS, "Score the pairs in this edge list.")] = None,
+    pairs_header: Annotated[
+        bool | None, _option(_PAIRS, "Whether its first row names the columns.")
+    ] = None,
+    evaluate: Annotated[
+        bool, _option(_EVALUATE, "Compare scores on held-out edges.", "--evaluate")
+    ] = False,
+    test_size: Annotated[
+        float | None, _option(_EVALUATE, "The share of edges held out. Default: 0.1.")
+    ] = None,
+    runs: Annotated[int | None, _option(_EVALUATE, "Splits to average. Default: 5.", min=1)] = None,
+) -> None:
+    """Recommend missing links, score a file of pairs, or compare scores on held-out edges."""
+    if evaluate and pairs is not None:
+        raise ValueError("--evaluate and --pairs are different jobs; pass one")
+    recommending = not evaluate and pairs is None
+    _refuse_unused(recommending, "recommending", nodes=nodes, candidates=candidates)
+    _refuse_unused(pairs is not None, "--pairs", pairs_header=pairs_header)
+    _refuse_unused(pairs is None, "recommending and --evaluate", k=k)
+    _refuse_unused(evaluate, "--evaluate", test_size=test_size, runs=runs)
+    flags = {"beta": beta, "damping": damping, "tol": tol, "max_iter": max_iter}
+    default = "adamic_adar" if recommending else "local"
+    scorer = Scorer(default if score is None else score, flags, lengths, seed)
+    if recommending and len(scorer.chosen) > 1:
+        raise ValueError("recommending takes one --score; compare several with --evaluate")
+
+    files = [Path(text) for text in (nodes, candidates) if text and os.path.exists(text)]
+    if pairs is not None:
+        pairs.stat()
+        files.append(pairs)
+    g = given.load(graph, output, tables.TABLE_SUFFIXES, *files)
+    scorer.check(g)
+    with g._backend.active():
+        if evaluate:
+            _evaluate(
+                g, scorer, 0.1 if test_size is None else test_size, runs or 5, k or 10, output
+            )
+        elif pairs is not None:
+            request = Request(None, None, False, pairs_header, None, given.comments)
+            rows = node_lists.read_pairs(g, pairs, request)
+            tables.write_pairs(g, rows, scorer.of_pairs(g, rows), output)
+            _report(output, f"{', '.join(scorer.chosen)} for {rows.shape[0]:,} pairs")
+        else:
+            chosen = _ids(g, "--nodes", nodes), _ids(g, "--candidates", candidates)
+            _recommend(g, scorer, scorer.top_links(g, k or 10, *chosen), output)
+
+
+def _refuse_unused(used: bool, job: str, **flags: object) -> None:
+    for name, value in flags.items():
+        if value is not None and not used:
+            raise ValueError(f"--{name.replace('_', '-')} is only for {job}; drop it")
+
+
+def _report(output: Path | None, what: str) -> None:
+    if output is not None:
+        print(f"wrote {output}: {what}", file=sys.stderr)
+
+
+def _ids(g: Graph, flag: str, text: str | None) -> Any:
+    if text is None:
+        return None
+    if os.path.exists(text) and not os.path.isdir(text):
+        rows = node_lists.read_nodes(g, Path(text))
+    else:
+        try:
+            rows = node_lists.parse_nodes(g, text)
+        except RowError as error:
+            raise ValueError(f"{flag}: {error.problem}, and there is no file {text!r}") from None
+    if rows.shape[0] == 0:
+        raise ValueError(f"{flag} {text!r} names no node")
+    return g.ids_of(rows)
+
+
+def _recommend(g: Graph, scorer: Scorer, best: gg.TopLinks, output: Path | None) -> None:
+    (name,), xp = scorer.chosen, g._backend.xp
+    tables.write_pairs(g, best.rows, {"rank": best.ranks, "score": best.scores}, output)
+    served = int(xp.count_nonzero(best.ranks == 1))
+    _report(output, f"{len(best):,} links for {served:,} nodes, by {name}")
+    nothing = np.inf if name == "pair_distance" else 0
+    if blind := int(xp.count_nonzero(xp.astype(best.scores, xp.float64) == nothing)):
+        advice = "; katz_index sees farther" if name in LOCAL else ""
+        warn(f"{blind:,} of the links score {nothing}, so nothing speaks for them{advice}")
+
+
+def _evaluate(
+    g: Graph, scorer: Scorer, test_size: float, runs: int, k: int, output: Path | None
+) -> None:
+    if not 0 < test_size < 1:
+        raise ValueError(f"--test-size must lie between 0 and 1, not {test_size:g}")
+    measures: dict[str, Callable[[Array, Array], float]] = {
+        "auc": gg.roc_auc,
+        "average_precision": gg.average_precision,
+        f"hits_at_{k}": partial(gg.hits_at_k, k=k),
+    }
+    figures = np.empty((runs, len(scorer.chosen), len(measures)))
+    with progress_bar(sys.stderr.isatty(), runs, "splits", "") as advance:
+        for run in range(runs):
+            train, positives, negatives = split_rows(g, test_size, None, scorer.seed + run)
+            held, rows = positives.shape[0], g._backend.xp.concat([positives, negatives])
+            for i, (name, scores) in enumerate(scorer.of_pairs(train, rows).items()):
+                signs = -scores if name == "pair_distance" else scores
+                figures[run, i] = [each(signs[:held], signs[held:]) for each in measures.values()]
+            advance(1)
+    print(f"  held out:  {held:,} edges and as many non-edges, in {runs} splits", file=sys.stderr)
+    means = figures.mean(axis=0)
+    order = np.argsort(-means[:, 0], stable=True)
+    table = {"score": np.array(list(scorer.chosen))[order]}
+    for j, measure in enumerate(measures):
+        table[measure] = means[order, j]
+        if runs > 1:
+            table[f"{measure}_sd"] = figures[:, order, j].std(axis=0, ddof=1)
+    _print_measures(table, list(measures))
+    if output is not None:
+        tables.write_parts([pa.table(table)], output)
+        _report(output, f"{len(order)} scores")
+
+
+def _print_measures(table: Mapping[str, Array], measures: list[str]) -> None:
+    print(f"{'score':<24}" + "".join(f"{measure:>20}" for measure in measures))
+    for i, name in enumerate(table["score"]):
+        cells = [f"{table[measure][i]:.3f}" for measure in measures]
+        if "auc_sd" in table:
+            spreads = (table[f"{measure}_sd"][i] for measure in measures)
+            cells = [f"{cell} +- {sd:.3f}" for cell, sd in zip(cells, spreads, strict=True)]
+        print(f"{name:<24}" + "".join(f"{cell:>20}" for cell in cells))
