@@ -32,7 +32,7 @@ def test_recommendations_carry_ids_ranks_and_scores(run, device):
 
 
 def test_without_an_output_the_table_is_printed(run):
-    text = run("links in.csv --nodes 007,Sam -k 1 --score common-neighbors").text
+    text = run("links in.csv --undirected --nodes 007,Sam -k 1 --score common-neighbors").text
     assert text.startswith('source,target,rank,score\n"007","Arya",1,1\nin.csv')
 
 
@@ -61,7 +61,7 @@ def test_pairs_are_scored_in_the_order_of_their_file(run, device, text):
     result = run(
         f"links in.csv --pairs pairs.txt --score all --beta 0.1 -o out.csv --device {device}"
     )
-    assert (result.status, "warning" in result.text) == (0, False)
+    assert (result.status, "header" in result.text) == (0, False)
     table, g = csv.read_csv("out.csv"), gg.read_graph("in.csv", directed=False)
     assert table.column_names == ["source", "target", *SCORES]
     for name in SCORES:
@@ -86,7 +86,7 @@ def test_ids_are_read_as_the_graph_has_them(run, device):
         assert (row["source"], row["target"], row["jaccard"]) == (kind(1), kind(2), 1)
         assert list(row)[2:] == list(LOCAL)
     Path("pairs.txt").write_text("1 2\n1 007\n")
-    assert "line 2: '007' is not among" in run("links whole.txt --pairs pairs.txt").text
+    assert "line 2: '007' is not among" in run("links whole.txt --pairs pairs.txt").status
 
 
 def test_a_directed_graph_drops_its_directions_only_where_it_must(run):

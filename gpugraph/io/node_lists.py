@@ -29,7 +29,7 @@ def read_pairs(g: Graph, path: Path, request: Request) -> Array:
         rows = [_known_rows(g, ids) for ids in (table.source, table.target)]
     except RowError as error:
         advice = ""
-        if error.row == 0 and request.header is None and table.format != "Parquet":
+        if error.row == 0 and table.header_unknown:
             advice = "; if this row names the columns, pass --pairs-header"
         raise ValueError(f"{path}: {table.place_of(error.row)}: {error.problem}{advice}") from None
     return g._backend.xp.stack(rows, axis=1)
