@@ -15,8 +15,10 @@ from benchmarks import (
     gpu_links,
     gpu_spectral,
     gpu_structure,
+    learning,
     link_quality,
     links,
+    methods,
     reading,
     spectral,
     structure,
@@ -27,7 +29,14 @@ from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.settings import settings
 from gpugraph.bench.report import HEADING, machine
 
-_QUALITY = [embedding.blogcatalog_quality, embedding.cora_batched, link_quality.link_aucs]
+_QUALITY = [
+    embedding.blogcatalog_quality,
+    embedding.cora_batched,
+    link_quality.link_aucs,
+    methods.compare_embeddings,
+    methods.compare_networks,
+]
+_AGAINST_PYTORCH = [learning.batched_step, learning.gcn_epoch]
 _ON_CPU = [
     reading.start_up,
     reading.read_speed,
@@ -52,6 +61,8 @@ _ON_CPU = [
     walks.biased_walks,
     embedding.blogcatalog_speed,
     embedding.cora_gensim,
+    *_AGAINST_PYTORCH,
+    methods.embed_rmat20,
 ]
 _ON_GPU = [
     gpu.gpu_products,
@@ -66,6 +77,7 @@ _ON_GPU = [
     gpu_links.gpu_top_links,
     gpu.gpu_walks,
     gpu.gpu_deepwalk,
+    *_AGAINST_PYTORCH,
 ]
 _BY_NAME = {job.__name__: job for job in (*_ON_CPU, *_ON_GPU, *_QUALITY)}
 

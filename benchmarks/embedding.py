@@ -15,7 +15,7 @@ from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import unprepared
 
 
-def _labelled(setting: Setting, name: str, labels: str) -> tuple[gg.Graph, np.ndarray]:
+def labelled_graph(setting: Setting, name: str, labels: str) -> tuple[gg.Graph, np.ndarray]:
     g = gg.read_graph(setting.folder(name) / "edges.txt.gz", device=setting.device)
     return g, read_labels(g, setting.folder(name) / labels)
 
@@ -34,7 +34,7 @@ def _shuffled_walks(g: gg.Graph, seed: int = 0) -> list[list[int]]:
 
 
 def blogcatalog_quality(setting: Setting) -> Iterator[Row]:
-    g, labels = _labelled(setting, "blogcatalog", "labels.csv")
+    g, labels = labelled_graph(setting, "blogcatalog", "labels.csv")
     for walks, length, deterministic, targets in [
         (10, 80, False, (37.5, 21)),
         (10, 80, True, (37.5, 21)),
@@ -53,7 +53,7 @@ def blogcatalog_quality(setting: Setting) -> Iterator[Row]:
 def blogcatalog_speed(setting: Setting) -> Iterator[Row]:
     from ensmallen import models
 
-    g, labels = _labelled(setting, "blogcatalog", "labels.csv")
+    g, labels = labelled_graph(setting, "blogcatalog", "labels.csv")
     graph, walks = ensmallen_graph(setting, g), _shuffled_walks(g)
 
     def ensmallen() -> Any:
@@ -91,7 +91,7 @@ def _cora_accuracy(train: Callable[..., Any], labels: np.ndarray) -> float:
 
 
 def cora_gensim(setting: Setting) -> Iterator[Row]:
-    g, labels = _labelled(setting, "cora", "nodes.csv")
+    g, labels = labelled_graph(setting, "cora", "nodes.csv")
     theirs = _cora_accuracy(
         lambda seed: _gensim(setting, g, _shuffled_walks(g, seed), seed), labels
     )
@@ -100,7 +100,7 @@ def cora_gensim(setting: Setting) -> Iterator[Row]:
 
 
 def cora_batched(setting: Setting) -> Iterator[Row]:
-    g, labels = _labelled(setting, "cora", "nodes.csv")
+    g, labels = labelled_graph(setting, "cora", "nodes.csv")
     fused, batched = (
         _cora_accuracy(partial(gg.deepwalk, g, solver=solver), labels)
         for solver in ("fused", "batched")

@@ -1,13 +1,28 @@
 """Node features, spectra, link scores and embeddings for graphs, on the CPU or the GPU.
 
-The names in `__all__` are the public interface. The subpackages are private.
+The names in `__all__` are the public interface. The other subpackages are private.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gpugraph.backend import config, synchronize, to_numpy
-from gpugraph.embedding import Walks, deepwalk, laplacian_eigenmaps, node2vec, random_walks
+from gpugraph.embedding import (
+    Factors,
+    TrainedEmbedding,
+    Walks,
+    deepwalk,
+    graph_factorization,
+    grarep,
+    hope,
+    laplacian_eigenmaps,
+    line,
+    netmf,
+    node2vec,
+    prone,
+    random_walks,
+    train_embedding,
+)
 from gpugraph.features import (
     FeatureTable,
     betweenness_centrality,
@@ -62,6 +77,7 @@ from gpugraph.spectral import (
 )
 
 if TYPE_CHECKING:
+    from gpugraph import gnn
     from gpugraph.io import read_graph, write_graph
 
 __version__ = "0.1.0"
@@ -70,11 +86,13 @@ __all__ = [
     "Clustering",
     "ConvergenceError",
     "EdgeSplit",
+    "Factors",
     "FeatureTable",
     "Graph",
     "LinkTable",
     "Solution",
     "TopLinks",
+    "TrainedEmbedding",
     "Walks",
     "adamic_adar",
     "average_precision",
@@ -89,10 +107,14 @@ __all__ = [
     "deepwalk",
     "degree",
     "eigenvector_centrality",
+    "gnn",
+    "graph_factorization",
     "graphlet_degrees",
+    "grarep",
     "grid_graph",
     "harmonic_centrality",
     "hits_at_k",
+    "hope",
     "jaccard",
     "katz_centrality",
     "katz_index",
@@ -104,14 +126,17 @@ __all__ = [
     "largest_component",
     "lhn_index",
     "lhn_local",
+    "line",
     "link_features",
     "mean_distance",
+    "netmf",
     "node2vec",
     "node_features",
     "normalized_cut",
     "pagerank",
     "pair_distance",
     "preferential_attachment",
+    "prone",
     "random_walks",
     "ratio_cut",
     "read_graph",
@@ -128,6 +153,7 @@ __all__ = [
     "synchronize",
     "to_numpy",
     "top_links",
+    "train_embedding",
     "triangles",
     "write_graph",
 ]
@@ -137,6 +163,8 @@ _LAZY = {"read_graph": "gpugraph.io", "write_graph": "gpugraph.io"}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "gnn":
+        return import_module("gpugraph.gnn")  # which loads scikit-learn
     if name not in _LAZY:
         raise AttributeError(f"module 'gpugraph' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)

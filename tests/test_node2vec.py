@@ -5,8 +5,8 @@ import pytest
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
-from gpugraph.embedding.batched import sgd_step, train_batched
-from gpugraph.embedding.corpus import Corpus
+from gpugraph.embedding.batched import BatchedTrainer
+from gpugraph.embedding.corpus import Corpus, noise_table
 from gpugraph.embedding.walks import make_walker
 from gpugraph.kernels.skipgram import Batch, FusedTrainer, Model, draw_windows
 from tests.devices.stand_in import at_most
@@ -38,7 +38,9 @@ def test_the_batched_step_descends_the_loss(device):
         nudge = np.zeros(tables.shape)
         nudge[cell] = 1e-6
         gradient[cell] = (loss(*(tables + nudge)) - loss(*(tables - nudge))) / 2e-6
-    sgd_step(model, on(device, nodes), on(device, targets), on(device, np.float32([0.1, 0.1])))
+    BatchedTrainer(model).step(
+        on(device, nodes), on(device, targets), on(device, np.float32([0.1, 0.1]))
+    )
     assert_close(model.vectors, tables[0] - 0.1 * gradient[0], atol=1e-6)
     assert_close(model.contexts, tables[1] - 0.1 * gradient[1], atol=1e-6)
 
@@ -53,7 +55,7 @@ def test_the_fused_kernel_equals_the_batched_solver(
     fused, batch, tables = model_and_batch(device, width, window, negatives, walks)
     reference = model_and_batch(device, width, window, negatives, walks)[0]
     FusedTrainer(fused, deterministic)(batch)
-    train_batched(reference, batch)
+    BatchedTrainer(reference)(batch)
     assert abs(gg.to_numpy(reference.vectors) - tables[0]).max() > 0.05
     assert_close(fused.vectors, gg.to_numpy(reference.vectors), atol=2e-5)
     assert_close(fused.contexts, gg.to_numpy(reference.contexts), atol=2e-5)
@@ -77,7 +79,7 @@ def test_the_corpus_is_the_random_walks_and_noise_follows_their_visits(device):
     expected = gg.random_walks(g, walks_per_node=5, walk_length=6, p=2, seed=3).ids()
     assert sorted(walks.tolist()) == sorted(walk for walk in expected if len(walk) > 1)
     noise, mass = (
-        gg.to_numpy(corpus.noise_table()),
+        gg.to_numpy(noise_table(g._backend, corpus.visits)),
         np.bincount(walks.ravel(), minlength=10) ** 0.75,
     )
     assert_close(np.bincount(noise, minlength=10) / len(noise), mass / mass.sum(), atol=1e-4)

@@ -36,6 +36,13 @@ def check_positive(name: str, value: object) -> float:
     return number
 
 
+def check_non_negative(name: str, value: object) -> float:
+    number = check_number(name, value)
+    if number < 0:
+        raise ValueError(f"{name} must be at least 0, not {value}")
+    return number
+
+
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in tuple(choices):
         raise ValueError(f"{name}={value!r} is not one of {', '.join(map(repr, choices))}")

@@ -131,10 +131,6 @@ class Backend(ABC):
     def arange(self, stop: int, dtype: Any) -> Array:
         return self.xp.arange(stop, dtype=dtype, device=self.device)
 
-    def aligned_zeros(self, rows: int, columns: int, dtype: Any) -> Array:
-        """A table that starts on a cache line."""
-        return self.zeros((rows, columns), dtype)
-
     def read(self, *scalars: Array) -> list[Any]:
         """Bring several scalars of one dtype to the host with a single wait."""
         return self.to_numpy(self.xp.stack(scalars)).tolist()

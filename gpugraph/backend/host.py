@@ -1,5 +1,6 @@
 """The CPU: NumPy arrays, SciPy sparse matrices and Numba kernels on our thread pool."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend.base import Array, Backend, Result
+from gpugraph.backend.base import Array, Backend, Result, Shape
 from gpugraph.backend.kernel import WHOLE_TASK, Kernel
 from gpugraph.backend.narrow import are_narrow, narrow_inner, narrow_mix
 from gpugraph.backend.radix_sort import radix_sort
@@ -19,6 +20,7 @@ from gpugraph.backend.threads import parallel_map
 _SMALLEST_TASK = 1 << 17
 _TASKS_PER_THREAD = 8
 _CACHE_LINE = 64
+_LARGE_TABLE = 1 << 13
 
 
 class HostBackend(Backend):
@@ -93,10 +95,11 @@ class HostBackend(Backend):
 
         return issparse(matrix)
 
-    def aligned_zeros(self, rows: int, columns: int, dtype: Any) -> Array:
-        memory = np.zeros(rows * columns + _CACHE_LINE, dtype)
-        first = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-        return memory[first : first + rows * columns].reshape(rows, columns)
+    def empty(self, shape: Shape, dtype: Any) -> Array:
+        return _aligned(np.empty, shape, dtype)
+
+    def zeros(self, shape: Shape, dtype: Any) -> Array:
+        return _aligned(np.zeros, shape, dtype)
 
     def free_memory(self) -> int:
         import psutil
@@ -116,3 +119,12 @@ def _native_pools() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def _aligned(allocate: Callable[..., Array], shape: Shape, dtype: Any) -> Array:
+    """A large table starts on a cache line, so that reading a row touches no more than it must."""
+    if not isinstance(shape, tuple) or len(shape) < 2 or (size := math.prod(shape)) < _LARGE_TABLE:
+        return allocate(shape, dtype)
+    memory = allocate(size + _CACHE_LINE, dtype)
+    first = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[first : first + size].reshape(shape)

@@ -1,7 +1,27 @@
 """Node embeddings."""
 
+from gpugraph.embedding.edge_models import graph_factorization, line
 from gpugraph.embedding.eigenmaps import laplacian_eigenmaps
+from gpugraph.embedding.hope import Factors, hope
+from gpugraph.embedding.log_matrices import grarep, netmf
 from gpugraph.embedding.node2vec import deepwalk, node2vec
+from gpugraph.embedding.prone import prone
+from gpugraph.embedding.training import TrainedEmbedding, train_embedding
 from gpugraph.embedding.walks import Walks, random_walks
 
-__all__ = ["Walks", "deepwalk", "laplacian_eigenmaps", "node2vec", "random_walks"]
+__all__ = [
+    "Factors",
+    "TrainedEmbedding",
+    "Walks",
+    "deepwalk",
+    "graph_factorization",
+    "grarep",
+    "hope",
+    "laplacian_eigenmaps",
+    "line",
+    "netmf",
+    "node2vec",
+    "prone",
+    "random_walks",
+    "train_embedding",
+]

@@ -1,4 +1,4 @@
-"""Skip-gram with negative sampling as minibatch SGD in plain Array API code.
+"""Skip-gram with negative sampling on the batched trainer.
 
 This is the reference for the fused kernel: the same windows, negatives and gradients. For a node
 `u` in the window of `v`, and the window's negatives `w`, the loss is
@@ -7,36 +7,31 @@ This is the reference for the fused kernel: the same windows, negatives and grad
 """
 
 from gpugraph.backend import Array
-from gpugraph.kernels.dense import scatter_add
+from gpugraph.embedding.objectives import Objective
+from gpugraph.embedding.trainer import PairBatch, Trainer
 from gpugraph.kernels.skipgram import Batch, Model, draw_windows, groups_in_flight
 
 
-def train_batched(model: Model, batch: Batch) -> None:
-    """One step for each position in the walks, on the windows there of a group of walks."""
-    backend, xp = model.backend, model.backend.xp
-    for group in groups_in_flight(model, batch):
-        rates = group.rate + group.slope * backend.arange(group.walks.shape[0], xp.float32)
-        for centre in range(group.walks.shape[1]):
-            sgd_step(model, *draw_windows(model, group, centre), rates)
+class BatchedTrainer:
+    def __init__(self, model: Model) -> None:
+        objective = Objective.chosen("sigmoid", "cross_entropy")
+        self._model = model
+        self._trainer = Trainer(model.backend, model.vectors, model.contexts, objective, "sgd")
 
+    def __call__(self, batch: Batch) -> None:
+        """One step for each position in the walks, on the windows there of a group of walks."""
+        model, backend = self._model, self._model.backend
+        for group in groups_in_flight(model, batch):
+            places = backend.arange(group.walks.shape[0], backend.xp.float32)
+            for centre in range(group.walks.shape[1]):
+                self.step(*draw_windows(model, group, centre), group.rate + group.slope * places)
 
-def sgd_step(model: Model, nodes: Array, targets: Array, rates: Array) -> None:
-    """Window `i` holds `nodes[i]` (-1 for none); `targets[i]` is its centre, then its negatives."""
-    backend, xp = model.backend, model.backend.xp
-    z, c = _rows(model, model.vectors, nodes), _rows(model, model.contexts, targets)
-    is_centre = backend.arange(targets.shape[1], xp.int32) == 0
-    counted = (nodes >= 0)[:, :, None] & (is_centre | (targets != targets[:, :1]))[:, None, :]
-    predicted = 0.5 + 0.5 * xp.tanh(0.5 * (z @ c.mT))
-    steps = xp.where(counted, xp.astype(is_centre, xp.float32) - predicted, 0.0)
-    steps *= rates[:, None, None]
-    for table, rows, change in (
-        (model.vectors, nodes, steps @ c),
-        (model.contexts, targets, steps.mT @ z),
-    ):
-        scatter_add(backend, table, xp.reshape(rows, (-1,)), xp.reshape(change, (rows.size, -1)))
-
-
-def _rows(model: Model, table: Array, rows: Array) -> Array:
-    xp = model.backend.xp
-    taken = xp.take(table, xp.maximum(xp.reshape(rows, (-1,)), 0), axis=0)
-    return xp.reshape(taken, (*rows.shape, table.shape[1]))
+    def step(self, nodes: Array, targets: Array, rates: Array) -> None:
+        """Window `i` has `nodes[i]` (-1 for none); `targets[i]` is its centre, then negatives."""
+        backend, xp = self._model.backend, self._model.backend.xp
+        is_centre = backend.arange(targets.shape[1], xp.int32) == 0
+        counted = (nodes >= 0)[:, :, None] & (is_centre | (targets != targets[:, :1]))[:, None, :]
+        similarity = xp.broadcast_to(xp.astype(is_centre, xp.float32), counted.shape)
+        weights = xp.astype(counted, xp.float32) * rates[:, None, None]
+        batch = PairBatch(xp.maximum(nodes, 0), xp.maximum(targets, 0), similarity, weights)
+        self._trainer.step(batch, 1.0)

@@ -56,13 +56,14 @@ class Corpus:
         for _ in self.batches(size, seed, 0, rounds):
             pass
 
-    def noise_table(self) -> Array:
-        """Rows, repeated in proportion to their visits to the power 3/4, as in word2vec."""
-        xp = self._backend.xp
-        # Whole numbers add up to the same on every device.
-        mass = xp.round(256 * xp.astype(self.visits, xp.float64) ** _NOISE_POWER)
-        before = xp.astype(
-            xp.cumulative_sum(xp.astype(mass, xp.int64), include_initial=True), xp.float64
-        )
-        slots = min(max(_NOISE_SLOTS_PER_NODE * self._n_nodes, _FEWEST_NOISE_SLOTS), 2**31 - 1)
-        return repeat_rows(self._backend, xp.astype(before / before[-1] * slots, xp.int64), slots)
+
+def noise_table(backend: Backend, counts: Array) -> Array:
+    """Rows, repeated in proportion to their counts to the power 3/4, as in word2vec."""
+    xp = backend.xp
+    # Whole numbers add up to the same on every device.
+    mass = xp.round(256 * xp.astype(counts, xp.float64) ** _NOISE_POWER)
+    before = xp.astype(
+        xp.cumulative_sum(xp.astype(mass, xp.int64), include_initial=True), xp.float64
+    )
+    slots = min(max(_NOISE_SLOTS_PER_NODE * counts.shape[0], _FEWEST_NOISE_SLOTS), 2**31 - 1)
+    return repeat_rows(backend, xp.astype(before / before[-1] * slots, xp.int64), slots)

@@ -1,18 +1,16 @@
 """DeepWalk and node2vec: skip-gram training on random walks that are made as it goes."""
 
-from functools import partial
-
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice, check_integer, check_positive
 from gpugraph.backend.progress import progress_bar
-from gpugraph.embedding.batched import train_batched
-from gpugraph.embedding.corpus import BYTES_PER_NODE, Corpus
+from gpugraph.embedding.batched import BatchedTrainer
+from gpugraph.embedding.corpus import BYTES_PER_NODE, Corpus, noise_table
+from gpugraph.embedding.training import MOST_DIMENSIONS, refuse_divergence
 from gpugraph.embedding.walks import make_walker
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels.random import fill_centred, resolve_seed, stream
 from gpugraph.kernels.skipgram import MOST_SCORES, ROW_ALIGNMENT, Batch, FusedTrainer, Model
 
-_MOST_DIMENSIONS = 4096
 _MOST_TARGET_FLOATS = 1 << 16
 _FINAL_SHARE_OF_RATE = 1e-4
 _WORDS_PER_LANE_AND_BATCH = 1 << 20
@@ -59,7 +57,7 @@ def node2vec(
     learning_rate
         The first rate. It falls linearly to almost 0.
     solver
-        "fused" is the fast kernel. "batched" is the same model in plain array code.
+        "fused" is the fast kernel. "batched" is the same model on `train_embedding`'s array code.
     deterministic
         With a `seed`, give the same bits on every run on one kind of device, at a cost in speed.
         Otherwise a seed fixes the walks and samples, but not the order of updates.
@@ -71,7 +69,7 @@ def node2vec(
     >>> z.shape, bool(z[0] @ z[1] > z[0] @ z[39])
     ((40, 16), True)
     """
-    dim = check_integer("dim", dim, minimum=1, maximum=_MOST_DIMENSIONS)
+    dim = check_integer("dim", dim, minimum=1, maximum=MOST_DIMENSIONS)
     rounds = check_integer("walks_per_node", walks_per_node, minimum=1)
     length = check_integer("walk_length", walk_length, minimum=2)
     window = check_integer("window", window, minimum=1)
@@ -91,15 +89,14 @@ def node2vec(
         return backend.zeros((n, dim), xp.float32)
     corpus.survey(batch_size, seed)
 
-    vectors, contexts = (backend.aligned_zeros(n, width, backend.xp.float32) for _ in range(2))
+    vectors, contexts = (backend.zeros((n, width), xp.float32) for _ in range(2))
     # Rows start at one length whatever `dim` is. Word2vec's narrower 1/dim spends the first walks
     # leaving zero, which costs about a point of accuracy on Cora.
     fill_centred(backend, stream(seed, "vectors"), vectors, dim, dim**-0.5)
     in_flight = _windows_in_flight(backend, corpus.visits)
-    model = Model(backend, vectors, contexts, corpus.noise_table(), window, negatives, in_flight)
-    train = (
-        partial(train_batched, model) if solver == "batched" else FusedTrainer(model, deterministic)
-    )
+    noise = noise_table(backend, corpus.visits)
+    model = Model(backend, vectors, contexts, noise, window, negatives, in_flight)
+    train = BatchedTrainer(model) if solver == "batched" else FusedTrainer(model, deterministic)
 
     total, done = epochs * corpus.n_walks, 0
     slope = -rate * (1 - _FINAL_SHARE_OF_RATE) / total
@@ -113,8 +110,7 @@ def node2vec(
                 advance(walks.shape[0])
 
     del model, train, contexts
-    if not bool(xp.all(xp.isfinite(vectors))):
-        raise ValueError(f"training diverged with learning_rate={rate:g}; pass a smaller one")
+    refuse_divergence(backend, [vectors], rate)
     return xp.where((corpus.visits > 0)[:, None], vectors[:, :dim], 0.0)
 
 

@@ -20,17 +20,20 @@ from gpugraph.kernels.edge_keys import entry_rows
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def check_graph(taker: str, g: object) -> None:
+    if not isinstance(g, Graph):
+        raise TypeError(
+            f"{taker} takes a gpugraph.Graph, not {type(g).__module__}.{type(g).__name__}; make "
+            "one with gg.read_graph or gg.Graph.from_edges, from_sparse or from_networkx"
+        )
+
+
 def runs_on_graph_device(function: Function) -> Function:
     """Check that the first argument is a Graph, and make its device current during the call."""
 
     @wraps(function)
     def wrapper(g: Any, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(g, Graph):
-            raise TypeError(
-                f"{function.__name__} takes a gpugraph.Graph, not {type(g).__module__}."
-                f"{type(g).__name__}; make one with gg.read_graph or gg.Graph.from_edges, "
-                "from_sparse or from_networkx"
-            )
+        check_graph(function.__name__, g)
         with g._backend.active():
             return function(g, *args, **kwargs)
 

@@ -1,7 +1,7 @@
-"""A sparse matrix less its diagonal."""
+"""Removing and adding the diagonal entries of a sparse matrix."""
 
 from gpugraph.backend import Array
-from gpugraph.backend.intrinsics import worker, workers
+from gpugraph.backend.intrinsics import LANES, int64, lane, team, team_sum, teams, worker, workers
 from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.search import position_of
@@ -30,3 +30,46 @@ def without_diagonal(matrix: Csr) -> Csr:
     kept = backend.full(matrix.n_entries, True, xp.bool)
     backend.launch(_drop, n, found, kept)
     return matrix.select(kept)
+
+
+@kernel("team")
+def _spread(
+    start: int,
+    stop: int,
+    offsets: Array,
+    indices: Array,
+    new_offsets: Array,
+    new_indices: Array,
+    origins: Array,
+) -> None:
+    for row in range(start + team(), stop, teams()):
+        shift = new_offsets[row] - offsets[row]
+        added = new_offsets[row + 1] - offsets[row + 1] - shift
+        smaller = int64(0)
+        for entry in range(offsets[row] + lane(), offsets[row + 1], LANES):
+            smaller += int64(indices[entry] < row)
+            place = entry + shift + added * int64(indices[entry] > row)
+            new_indices[place] = indices[entry]
+            origins[place] = entry
+        smaller = team_sum(smaller)
+        if added:
+            new_indices[new_offsets[row] + smaller] = row
+            origins[new_offsets[row] + smaller] = len(indices)
+
+
+def with_missing_diagonal(matrix: Csr) -> Csr:
+    """With an entry of 1 on the diagonal of each row that has none there."""
+    backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
+    found = backend.empty(n, xp.int64)
+    backend.launch(_find_diagonal, n, matrix.offsets, matrix.indices, found, cost=8)
+    offsets = matrix.offsets + xp.cumulative_sum(
+        xp.astype(found < 0, xp.int64), include_initial=True
+    )
+    size = int(offsets[-1])
+    indices, origins = backend.empty(size, xp.int32), backend.empty(size, xp.int64)
+    made = offsets, indices, origins
+    backend.launch(_spread, n, matrix.offsets, matrix.indices, *made, cost=matrix.mean_row_length)
+    values = matrix.values
+    if values is not None:
+        values = xp.take(xp.concat([values, backend.full(1, 1.0, values.dtype)]), origins)
+    return Csr(backend, offsets, indices, values)

@@ -65,3 +65,30 @@ class Points:
 def squared_lengths(backend: Backend, table: Array) -> Array:
     """Of each row, as a column."""
     return (table * table) @ backend.full((table.shape[1], 1), 1.0, table.dtype)
+
+
+def unit_rows(backend: Backend, table: Array) -> Array:
+    """Scale the rows of `table` to a length of 1, in place. A row of zeros stays."""
+    xp = backend.xp
+
+    def scale(rows: slice) -> None:
+        part = table[rows, :]
+        largest = xp.max(xp.abs(part), axis=1, keepdims=True)
+        part /= xp.where(largest > 0, largest, 1.0)
+        part /= xp.maximum(xp.sqrt(xp.sum(part * part, axis=1, keepdims=True)), 1.0)
+
+    backend.by_rows(scale, table.shape[0], 16 * table.shape[1])
+    return table
+
+
+def rescaled(backend: Backend, vectors: Array, factor: float) -> Array:
+    """Scale float32 `vectors` in place, to undo a scaling of the weights."""
+    xp = backend.xp
+    if factor != 1 and vectors.size:
+        largest = factor * max(map(abs, backend.read(xp.min(vectors), xp.max(vectors))))
+        if largest and not (min(largest, factor) > 1e-30 and max(largest, factor) < 1e38):
+            raise ValueError(
+                f"entries of {largest:g} do not fit float32 vectors; scale the weights"
+            )
+        vectors *= factor if largest else 0.0
+    return vectors

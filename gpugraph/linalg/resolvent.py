@@ -16,11 +16,11 @@ import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.random import fill_centred, stream
 from gpugraph.kernels.ranked import busiest_first
 from gpugraph.kernels.relaxation import EVERYWHERE, PLAIN, TINY, Mix, relax
 from gpugraph.linalg.convergence import Solution, Stopping
 from gpugraph.linalg.operators import sparse_operator
+from gpugraph.linalg.series import probe
 
 _STEPS_PER_OVERFLOW_CHECK = 32
 _PROBE_TOL = 1e-16
@@ -38,7 +38,11 @@ class Resolvent:
         matrix, order, self._ranks = busiest_first(matrix, reverse)
         self._matrix = sparse_operator(matrix, xp.float64, None)
         self._scales = xp.take(scales, order)
-        self._mixes = [] if reverse else list(islice(self._probe(), stopping.max_steps))
+        self._mixes = (
+            []
+            if reverse
+            else list(islice(probe(self._matrix, self._scales, _PROBE_TOL), stopping.max_steps))
+        )
         self._radius = 0.0 if reverse else radius
 
     def columns(self, origins: Array | None) -> Solution:
@@ -49,7 +53,7 @@ class Resolvent:
         else:
             origins = xp.take(self._ranks, origins)
         shape = self._scales.shape[0], origins.shape[0]
-        x, older = (backend.aligned_zeros(*shape, xp.float64) for _ in range(2))
+        x, older = (backend.zeros(shape, xp.float64) for _ in range(2))
         relax(backend, self._scales, origins, PLAIN, 0.0, older, older, x)
         for steps, mix in enumerate(self._schedule(), 1):
             last, longest = steps == stopping.max_steps, self._mean_length(steps)
@@ -81,23 +85,3 @@ class Resolvent:
             yield from self._mixes
             yield from repeat(PLAIN, run)
             run *= 2
-
-    def _probe(self) -> Iterator[Mix]:
-        """The steps of conjugate gradients as a three-term recurrence (Concus et al., 1976)."""
-        backend, xp = self.backend, self.backend.xp
-        start = backend.empty((self._scales.shape[0], 1), xp.float64)
-        fill_centred(backend, stream(0, "probe"), start, 1, 1.0)
-        roots, r = xp.sqrt(self._scales), start[:, 0]
-        direction, squares, carried = r, float(r @ r), 0.0
-        goal = _PROBE_TOL**2 * squares
-        while squares > goal:
-            moved = direction - roots * (self._matrix @ (roots * direction))
-            curvature = float(direction @ moved)
-            if not curvature > 0:
-                return
-            length = squares / curvature
-            momentum = length * carried
-            yield Mix(length, 1 + momentum - length, -momentum)
-            r = r - length * moved
-            squares, old = float(r @ r), squares
-            direction, carried = r + squares / old * direction, squares / old / length

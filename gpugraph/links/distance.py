@@ -6,11 +6,12 @@ from typing import Any
 from gpugraph.backend import Array
 from gpugraph.features.paths import batches, edge_lengths
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.pairs import pair_rows
 from gpugraph.kernels.breadth_first import Layers, breadth_first, write_hops
 from gpugraph.kernels.dense import scatter_add
 from gpugraph.kernels.distances import Distances, weighted_distances
 from gpugraph.kernels.meeting import GAVE_UP, hops_by_meeting
-from gpugraph.links.pairs import BySource, pair_rows
+from gpugraph.links.by_source import BySource
 
 _JOB = "finding distances"
 

@@ -6,9 +6,9 @@ from typing import Any
 from gpugraph.backend import Array
 from gpugraph.features.cohesion import simple_matrix
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.pairs import pair_rows
 from gpugraph.kernels import overlap
 from gpugraph.kernels.csr import Csr
-from gpugraph.links.pairs import pair_rows
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice
 from gpugraph.features.cohesion import simple_matrix
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.pairs import pair_rows
 from gpugraph.links.catalogue import SCORES, check_options, global_score, options_of
 from gpugraph.links.local import LOCAL, LocalScores
-from gpugraph.links.pairs import pair_rows
-from gpugraph.links.vectors import OPERATORS, combine, node_vectors
+from gpugraph.links.vectors import OPERATORS, checked_embedding, combine
 
 Chosen = Mapping[str, Mapping[str, Any]]  # the options of each feature
 
@@ -98,7 +98,7 @@ def link_features(
 @runs_on_graph_device
 def features_of_rows(g: Graph, pairs: Array, chosen: Chosen, embedding: Any) -> dict[str, Array]:
     _check(chosen, embedding)
-    points = None if embedding is None else node_vectors(g, "embedding", embedding)
+    points = None if embedding is None else checked_embedding(g, "embedding", embedding)
     first_local = next((name for name in chosen if name in LOCAL), None)
     local = LocalScores(simple_matrix(g, first_local), pairs) if first_local else None
     columns = {}

@@ -20,7 +20,7 @@ from gpugraph.kernels.heaps import NOBODY, BestNodes
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 from gpugraph.links.catalogue import SCORES, GlobalScore, check_options, global_score, options_of
 from gpugraph.links.local import LOCAL
-from gpugraph.links.vectors import METRICS, best_by_vectors, node_vectors
+from gpugraph.links.vectors import METRICS, best_by_vectors, checked_embedding
 
 _BYTES_PER_LINK = 72
 
@@ -135,7 +135,7 @@ def _search_for(
     if not isinstance(score, str):
         check_options("an embedding", options, ["metric"])
         check_choice("metric", metric := options.get("metric", "dot"), METRICS)
-        return partial(best_by_vectors, g, node_vectors(g, "score", score), metric), negated
+        return partial(best_by_vectors, g, checked_embedding(g, "score", score), metric), negated
     check_choice("score", score, SCORES)
     check_options(score, options, options_of(score))
     if score in LOCAL:

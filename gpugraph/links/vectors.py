@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from gpugraph.backend import Array, Backend
+from gpugraph.backend import Array
 from gpugraph.graph import Graph
+from gpugraph.graph.node_arrays import node_vectors
 from gpugraph.kernels.best_in_tables import inner_products, offer_table
 from gpugraph.kernels.heaps import BestNodes
-from gpugraph.linalg.points import Points, squared_lengths
+from gpugraph.linalg.points import Points, squared_lengths, unit_rows
 
 METRICS = ("dot", "cosine")
 _OPERATORS: dict[str, Callable[[Any, Array, Array], Array]] = {
@@ -25,29 +26,8 @@ _SHORTEST = 1e-12  # in the bound on rounding, which must also cover underflow i
 _COLUMNS_PER_TILE = {1: 2048, 32: 1 << 16}  # by the lanes in a team
 
 
-def node_vectors(g: Graph, name: str, table: Any) -> Points:
-    if hasattr(table, "columns"):
-        raise TypeError(
-            f"{name} is a data frame, whose rows may be in any order; pass an array with a row for "
-            "each of g.nodes, in that order"
-        )
-    points = Points.checked(g._backend, table, name, _LARGEST)
-    if points.count != g.n_nodes:
-        raise ValueError(
-            f"{name} has {points.count:,} rows for {g.n_nodes:,} nodes; give one for each of "
-            "g.nodes, in that order"
-        )
-    return points
-
-
-def _unit_rows(backend: Backend, table: Array) -> Array:
-    """In float64. A row of zeros stays."""
-    xp = backend.xp
-    table = xp.astype(table, xp.float64)
-    largest = xp.max(xp.abs(table), axis=1, keepdims=True)
-    table /= xp.where(largest > 0, largest, 1.0)
-    table /= xp.maximum(xp.sqrt(xp.sum(table * table, axis=1, keepdims=True)), 1.0)
-    return backend.contiguous(table)
+def checked_embedding(g: Graph, name: str, table: Any) -> Points:
+    return node_vectors(g, name, table, _LARGEST)
 
 
 def combine(points: Points, pairs: Array, operator: str) -> Array:
@@ -69,7 +49,11 @@ def combine(points: Points, pairs: Array, operator: str) -> Array:
 
 
 def _vectors_for(points: Points, metric: str) -> Array:
-    return _unit_rows(points.backend, points.table) if metric == "cosine" else points.table
+    if metric == "dot":
+        return points.table
+    return unit_rows(
+        points.backend, points.backend.xp.astype(points.table, points.backend.xp.float64)
+    )
 
 
 def best_by_vectors(

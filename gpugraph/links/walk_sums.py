@@ -12,9 +12,10 @@ from gpugraph.features.katz import check_factor, default_factor, spectral_radius
 from gpugraph.features.pagerank import check_damping
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
+from gpugraph.graph.pairs import pair_rows
 from gpugraph.linalg import Stopping
 from gpugraph.linalg.resolvent import Resolvent
-from gpugraph.links.pairs import BySource, pair_rows
+from gpugraph.links.by_source import BySource
 
 _TOL, _MAX_ITER = 1e-8, 10_000
 _BYTES_PER_CELL = 56

@@ -1,0 +1,85 @@
+"""What the factorisations share: the graph's matrix, in the form that multiplies fastest."""
+
+from dataclasses import replace
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.progress import progress_bar
+from gpugraph.embedding.training import MOST_DIMENSIONS
+from gpugraph.graph import Graph
+from gpugraph.graph.adjacency import Adjacency
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.random import resolve_seed
+from gpugraph.kernels.ranked import busiest_first
+from gpugraph.linalg import Operator, Stopping
+from gpugraph.linalg.matrices import SparseMatrix
+from gpugraph.linalg.points import rescaled
+from gpugraph.linalg.svd import Triplets, block_width, randomized_svd
+
+TOL = 0.01
+_MOST_PRODUCTS = 500
+_SMALLEST_SHARE = 1e-30  # of the largest weight; its reciprocal must fit float32
+_BLOCKS_HELD = 7
+_BYTES_PER_ENTRY = 48
+
+
+class Factoring:
+    """Rows are in the order of falling degree, and all isolated nodes are the last one."""
+
+    def __init__(
+        self, g: Graph, title: str, rank: int, tol: float, seed: int | None, progress: bool
+    ) -> None:
+        self.g, self.title, self.backend, self.xp = g, title, g._backend, g._backend.xp
+        self.stopping = Stopping.checked(tol, _MOST_PRODUCTS, 32)
+        self.seed, self.progress = resolve_seed(seed), progress
+        self._width = block_width(g.n_nodes, rank)
+
+    def load(self, adjacency: Adjacency) -> Csr:
+        """The weights in float32, divided by `self.scale` so that the largest is 1."""
+        backend, xp = self.backend, self.xp
+        adjacency.refuse_negative(self.title)
+        linked = 1 + int(
+            xp.count_nonzero(adjacency.matrix.row_lengths() + adjacency.T.matrix.row_lengths())
+        )
+        self.held = 4 * self._width * (_BLOCKS_HELD * linked + self.g.n_nodes - linked)
+        self.held += _BYTES_PER_ENTRY * adjacency.matrix.n_entries
+        backend.require_memory(self.held, self.title, "lower dim (--dim)")
+        reverse = adjacency.T.without_zeros() if self.g.directed else None
+        matrix, self.order, self._ranks = busiest_first(adjacency.without_zeros(), reverse)
+        self.n, self.scale = matrix.n_rows, adjacency.weight_range[1] or 1.0
+        self.linked = xp.take(adjacency.row_sums() + adjacency.T.row_sums(), self.order) > 0
+        if matrix.values is None:
+            return matrix
+        shares = xp.maximum(xp.astype(matrix.values / self.scale, xp.float32), _SMALLEST_SHARE)
+        return replace(matrix, values=shares)
+
+    def operator(self, matrix: Csr, symmetric: bool) -> Operator:
+        return SparseMatrix(matrix, self.n, symmetric).operator
+
+    def row_sums(self, matrix: Csr) -> Array:
+        return SparseMatrix(matrix, self.n) @ self.backend.full(self.n, 1.0, self.xp.float32)
+
+    def walk_matrix(self, matrix: Csr) -> Csr:
+        """`D^-1 A`."""
+        degrees = self.xp.take(self.row_sums(matrix), entry_rows(matrix))
+        return replace(matrix, values=(1.0 if matrix.values is None else matrix.values) / degrees)
+
+    def svd(self, op: Operator, rank: int) -> Triplets:
+        with progress_bar(self.progress, None, "factoring", " products") as advance:
+            return randomized_svd(op, self.n, rank, self.stopping, self.seed, advance)
+
+    def in_node_order(self, vectors: Array, factor: float = 1.0) -> Array:
+        vectors *= self.xp.astype(self.linked, self.xp.float32)[:, None]
+        return self.xp.take(rescaled(self.backend, vectors, factor), self._ranks, axis=0)
+
+
+def check_rank(g: Graph, dim: int, parts: int = 1) -> int:
+    """For a result that joins `parts` factorisations."""
+    dim = check_integer("dim", dim, minimum=parts, maximum=MOST_DIMENSIONS)
+    if dim > parts * g.n_nodes:
+        raise ValueError(
+            f"dim={dim:,} is above the {parts * g.n_nodes:,} singular vectors that a graph of "
+            f"{g.n_nodes:,} nodes gives; pass a smaller dim"
+        )
+    return dim

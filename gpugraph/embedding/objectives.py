@@ -1,0 +1,156 @@
+"""Decoders and losses with their derivatives, in Array API code.
+
+A decoder takes the vectors of sources, (groups, S, dim), and of targets, (groups, T, dim).
+It gives a score for each source and target of a group, and the function that turns the loss's
+slopes at those scores into gradients.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_choice
+
+_SMALLEST_CHANCE = 1e-7
+
+
+class Gradients(NamedTuple):
+    """A target's gradient is `factor * part + own * y`. With one part, all targets share it."""
+
+    sources: Array
+    parts: Array
+    factors: Any = 1.0
+    owns: Any = 0.0
+
+
+Decoded = tuple[Array, Callable[[Array], Gradients]]
+
+
+def _inner_product(xp: Any, x: Array, y: Array) -> Decoded:
+    def backward(slopes: Array) -> Gradients:
+        if x.shape[1] == 1:
+            return Gradients(slopes @ y, x, slopes[:, 0, :])
+        return Gradients(slopes @ y, slopes.mT @ x)
+
+    return x @ y.mT, backward
+
+
+def _squared_distance(xp: Any, x: Array, y: Array) -> Decoded:
+    gaps = x - y
+
+    def backward(slopes: Array) -> Gradients:
+        return Gradients((2 * slopes) @ gaps, x, -2 * slopes[:, 0, :], 2 * slopes[:, 0, :])
+
+    return xp.sum(gaps * gaps, axis=2)[:, None, :], backward
+
+
+def _callers_decoder(decoder: Callable[..., Any], xp: Any, x: Array, y: Array) -> Decoded:
+    flat = (y.shape[0] * y.shape[1], y.shape[2])
+    given = xp.reshape(xp.broadcast_to(x, y.shape), flat), xp.reshape(y, flat)
+    expected = {"values": flat[:1], "dx": flat, "dy": flat}
+    values, dx, dy = _checked(xp, "decoder", decoder(*given), expected, y.dtype)
+
+    def backward(slopes: Array) -> Gradients:
+        used = slopes.mT != 0
+        of_x, of_y = (xp.where(used, xp.reshape(each, y.shape), 0.0) for each in (dx, dy))
+        return Gradients(slopes @ of_x, of_y, slopes[:, 0, :])
+
+    return xp.reshape(values, (y.shape[0], 1, y.shape[1])), backward
+
+
+def _sigmoid(xp: Any, scores: Array) -> Array:
+    return 0.5 + 0.5 * xp.tanh(0.5 * scores)
+
+
+def _squared_error(xp: Any, decoded: Array, similarity: Array) -> tuple[Array, Array]:
+    gap = decoded - similarity
+    return gap * gap, 2 * gap
+
+
+def _cross_entropy(xp: Any, decoded: Array, similarity: Array) -> tuple[Array, Array]:
+    yes, no = xp.maximum(decoded, _SMALLEST_CHANCE), xp.maximum(1 - decoded, _SMALLEST_CHANCE)
+    losses = -similarity * xp.log(yes) - (1 - similarity) * xp.log(no)
+    return losses, (1 - similarity) / no - similarity / yes
+
+
+def _cross_entropy_of_scores(xp: Any, scores: Array, similarity: Array) -> tuple[Array, Array]:
+    """With the sigmoid folded in, so that a saturated mistake keeps its slope."""
+    softplus = xp.maximum(scores, 0.0) + xp.log1p(xp.exp(-xp.abs(scores)))
+    return softplus - similarity * scores, _sigmoid(xp, scores) - similarity
+
+
+def _contrastive(xp: Any, decoded: Array, similarity: Array) -> tuple[Array, Array]:
+    pushed = xp.astype((similarity == 0) & (decoded < 1), decoded.dtype)
+    return similarity * decoded + pushed * (1 - decoded), similarity - pushed
+
+
+def _after_sigmoid(
+    loss: Callable[..., Any], xp: Any, scores: Array, similarity: Array
+) -> tuple[Array, Array]:
+    chances = _sigmoid(xp, scores)
+    losses, slopes = loss(xp, chances, similarity)
+    return losses, slopes * chances * (1 - chances)
+
+
+def _callers_loss(
+    loss: Callable[..., Any], xp: Any, decoded: Array, similarity: Array
+) -> tuple[Array, ...]:
+    given = (xp.reshape(xp.broadcast_to(x, decoded.shape), (-1,)) for x in (decoded, similarity))
+    expected = dict.fromkeys(("losses", "slopes"), (decoded.size,))
+    results = _checked(xp, "loss", loss(*given), expected, decoded.dtype)
+    return tuple(xp.reshape(x, decoded.shape) for x in results)
+
+
+def _checked(
+    xp: Any, name: str, results: Any, expected: Mapping[str, tuple[int, ...]], dtype: Any
+) -> list[Array]:
+    parts = results if isinstance(results, tuple | list) else [results]
+    shapes = [getattr(part, "shape", None) for part in parts]
+    if shapes != list(expected.values()):
+        wanted = ", ".join(f"{part} of shape {shape}" for part, shape in expected.items())
+        raise ValueError(f"{name} must return {wanted}; it returned the shapes {shapes}")
+    return [xp.astype(part, dtype, copy=False) for part in parts]
+
+
+_DECODERS = {
+    "inner_product": _inner_product,
+    "sigmoid": _inner_product,
+    "squared_distance": _squared_distance,
+}
+_LOSSES = {
+    "squared_error": _squared_error,
+    "cross_entropy": _cross_entropy,
+    "contrastive": _contrastive,
+}
+_USUAL_LOSS = dict(zip(_DECODERS, _LOSSES, strict=True))
+
+
+@dataclass(frozen=True)
+class Objective:
+    decode: Callable[[Any, Array, Array], Decoded]
+    loss: Callable[[Any, Array, Array], Any]
+    shares_parts: bool  # whether the targets of one source have gradients of one part
+    highest_similarity: float | None  # None: any number will do; otherwise the lowest is 0
+
+    @classmethod
+    def chosen(cls, decoder: Any, loss: Any) -> "Objective":
+        if not callable(decoder):
+            check_choice("decoder", decoder, _DECODERS)
+        usual = None if callable(decoder) else _USUAL_LOSS[decoder]
+        loss = (usual or "squared_error") if loss is None else loss
+        if not callable(loss):
+            check_choice("loss", loss, _LOSSES)
+            if usual and loss not in (usual, "squared_error"):
+                raise ValueError(
+                    f"loss={loss!r} does not fit the values of decoder={decoder!r}; use "
+                    f"loss={usual!r}, or another decoder"
+                )
+        measure: Any = partial(_callers_loss, loss) if callable(loss) else _LOSSES[loss]
+        if decoder == "sigmoid":
+            fused = loss == "cross_entropy"
+            measure = _cross_entropy_of_scores if fused else partial(_after_sigmoid, measure)
+        decode = partial(_callers_decoder, decoder) if callable(decoder) else _DECODERS[decoder]
+        highest = {"cross_entropy": 1, "contrastive": float("inf")}.get(str(loss))
+        return cls(decode, measure, not callable(decoder), highest)

@@ -1,0 +1,97 @@
+"""One step of minibatch descent on tables of node vectors, in Array API code."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.embedding.objectives import Gradients, Objective
+from gpugraph.kernels.row_sums import RowSums
+from gpugraph.linalg.optimisers import ROW_OPTIMISERS
+
+
+class PairBatch(NamedTuple):
+    """In each group, every source is paired with every target. Only inner products allow S > 1."""
+
+    sources: Array  # rows, (groups, S)
+    targets: Array  # rows, (groups, T)
+    similarity: Array  # (groups, S, T), or (groups, 1, T)
+    weights: Array  # of each pair's loss, (groups, S, T); 0 leaves the pair out
+
+
+class Trainer:
+    """Sources are rows of `vectors`, and targets of `contexts`, which may be the same table."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        vectors: Array,
+        contexts: Array,
+        objective: Objective,
+        optimiser: str,
+        weight_decay: float = 0.0,
+    ) -> None:
+        self.backend, self.objective, self.weight_decay = backend, objective, weight_decay
+        self.tables = [vectors] if contexts is vectors else [vectors, contexts]
+        self.touched = [backend.zeros(x.shape[0], backend.xp.bool) for x in self.tables]
+        self._optimisers = [ROW_OPTIMISERS[optimiser](backend, table) for table in self.tables]
+
+    def step(self, batch: PairBatch, rate: float) -> Array:
+        """Descend the batch's weighted sum of losses, and return that sum from before."""
+        loss, gradients = self.gradients(batch)
+        for gradient, optimise in zip(gradients, self._optimisers, strict=True):
+            optimise(gradient, rate)
+        return loss
+
+    def gradients(self, batch: PairBatch) -> tuple[Array, list[RowSums]]:
+        """The loss, and its gradient for each table."""
+        backend, xp, table = self.backend, self.backend.xp, self.tables[0]
+        (groups, sources), targets, dim = (
+            batch.sources.shape,
+            batch.targets.shape[1],
+            table.shape[1],
+        )
+        # A group's parts are its sources' gradients, then the rows that make up its targets'.
+        shared = 1 if sources == 1 and self.objective.shares_parts else targets
+        parts = backend.empty((groups, sources + shared, dim), table.dtype)
+        factors = backend.full((groups, sources + targets), 1.0, table.dtype)
+        owns = xp.zeros_like(factors)
+
+        def fill(some: slice) -> Array:
+            with np.errstate(over="ignore", invalid="ignore"):
+                loss, found = self._differentiate(batch, some)
+            parts[some, :sources, :], parts[some, sources:, :] = found.sources, found.parts
+            factors[some, sources:], owns[some, sources:] = found.factors, found.owns
+            return loss
+
+        losses = backend.by_rows(fill, groups, 8 * dim * (sources + targets))
+        uses = xp.concat([xp.sum(batch.weights, axis=2), xp.sum(batch.weights, axis=1)], axis=1)
+        if self.weight_decay:
+            owns += self.weight_decay * uses
+        rows = xp.where(uses > 0, xp.concat([batch.sources, batch.targets], axis=1), -1)
+        slots = xp.minimum(backend.arange(sources + targets, xp.int32), sources + shared - 1)
+        which = (sources + shared) * backend.arange(groups, xp.int32)[:, None] + slots
+        sides = (
+            [slice(None)] if len(self.tables) == 1 else [slice(0, sources), slice(sources, None)]
+        )
+        sums, parts = [], xp.reshape(parts, (-1, dim))
+        for table, touched, side in zip(self.tables, self.touched, sides, strict=True):
+            terms = [xp.reshape(x[:, side], (-1,)) for x in (rows, which, factors, owns)]
+            sums.append(RowSums(backend, table, touched, parts, *terms))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return xp.sum(xp.stack(losses)), sums
+
+    def _differentiate(self, batch: PairBatch, some: slice) -> tuple[Array, Gradients]:
+        xp, weights = self.backend.xp, batch.weights[some, ...]
+        x, y = (
+            xp.reshape(xp.take(table, xp.reshape(rows, (-1,)), axis=0), (*rows.shape, -1))
+            for table, rows in [
+                (self.tables[0], batch.sources[some, :]),
+                (self.tables[-1], batch.targets[some, :]),
+            ]
+        )
+        scores, backward = self.objective.decode(xp, x, y)
+        losses, slopes = self.objective.loss(xp, scores, batch.similarity[some, ...])
+        # A pair that is left out may be a node with itself, where a decoder need not be smooth.
+        losses, slopes = (xp.where(weights > 0, each * weights, 0.0) for each in (losses, slopes))
+        return xp.sum(losses), backward(slopes)

@@ -1,0 +1,199 @@
+"""What the networks share: checking, training with early stopping, and predicting."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.arguments import (
+    check_choice,
+    check_integer,
+    check_non_negative,
+    check_number,
+    check_positive,
+)
+from gpugraph.backend.progress import progress_bar
+from gpugraph.gnn.features import SCALINGS, Scaling, as_features
+from gpugraph.gnn.labels import Examples, Supervision, chosen_rows
+from gpugraph.gnn.network import Dropout, Gathers, Layer, Pass, cross_entropy, new_layers, softmax
+from gpugraph.graph.core import Graph, check_graph
+from gpugraph.kernels.random import resolve_seed
+from gpugraph.linalg.optimisers import EXPLOSION, adam_step, diverged
+
+
+class Problem(NamedTuple):
+    """Layers that take `features` through `gathers` score the nodes that have these `classes`."""
+
+    features: Any
+    gathers: Sequence[Gathers]
+    classes: Array
+
+
+class Plan(NamedTuple):
+    batches: Callable[[int], Iterator[Problem]]  # of an epoch
+    validation: Problem | None
+
+
+class NodeClassifier(BaseEstimator, ABC):
+    dropout: float
+    learning_rate: float
+    weight_decay: float
+    max_epochs: int
+    patience: int | None
+    scale_features: str | None
+    weighted: bool
+    random_state: int | None
+    progress: bool
+
+    _BRANCHES = 1
+
+    @abstractmethod
+    def _hidden_widths(self) -> list[int]:
+        """Also checks the model's own options."""
+
+    @abstractmethod
+    def _plan(
+        self, g: Graph, x: Any, train: Examples, held: Examples | None, seed: int
+    ) -> Plan: ...
+
+    @abstractmethod
+    def _through(self, g: Graph, x: Any, layers: list[Layer]) -> Array:
+        """Every node's values after `layers`, which may be all but the last."""
+
+    def fit(
+        self, g: Graph, features: Any, labels: Any, *, train: Any = None, validation: Any = None
+    ) -> Self:
+        """Lower the mean cross-entropy of the training nodes with Adam.
+
+        Parameters
+        ----------
+        features
+            An array, or a SciPy or cupyx sparse matrix, with a row for each of `g.nodes`.
+        labels
+            Integers or strings: one for each of `g.nodes`, or a mapping from id to label. None, NaN
+            and "" are no label, and so is -1 in an array if `train` is not given.
+        train, validation
+            Ids or boolean masks. By default every labelled node outside `validation` is trained on.
+            With `validation`, training stops once its loss has not fallen for `patience` epochs,
+            and keeps the weights of its best epoch.
+        """
+        with _backend_of(g).active():
+            return self._fit(g, features, labels, train, validation)
+
+    def _fit(self, g: Graph, features: Any, labels: Any, train: Any, validation: Any) -> Self:
+        backend, seed, hidden = g._backend, resolve_seed(self.random_state), self._hidden_widths()
+        self._check_options()
+        x, known = as_features(g, features), Supervision.checked(g, labels, train, validation)
+        widths = [x.shape[1], *hidden, len(known.names)]
+        size = 28 * self._BRANCHES * sum(a * b for a, b in pairwise(widths))
+        size += 16 * g.n_nodes * sum(widths[1:]) + 48 * g._matrix.n_entries
+        backend.require_memory(size, type(self).__name__, "use fewer hidden units or classes")
+        scaling = Scaling.learnt(backend, self.scale_features, x)
+        plan = self._plan(g, scaling(backend, x), known.train, known.validation, seed)
+        layers = new_layers(backend, widths, self._BRANCHES, seed)
+        with np.errstate(over="ignore", invalid="ignore"):
+            layers, losses = self._train(backend, layers, plan, seed)
+        # On the host, so that a model can be saved anywhere and applied on any device.
+        self._layers = [[backend.to_numpy(each) for each in layer] for layer in layers]
+        self._scaling, self.classes_, self.n_features_in_ = scaling, known.names, x.shape[1]
+        self.loss_curve_, self.n_iter_ = losses[:, 0], len(losses)
+        self.validation_loss_curve_ = losses[:, 1] if plan.validation else None
+        return self
+
+    def _check_options(self) -> None:
+        if not 0 <= check_number("dropout", self.dropout) < 1:
+            raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout}")
+        check_positive("learning_rate", self.learning_rate)
+        check_non_negative("weight_decay", self.weight_decay)
+        check_integer("max_epochs", self.max_epochs, minimum=1)
+        if self.patience is not None:
+            check_integer("patience", self.patience, minimum=1)
+        check_choice("scale_features", self.scale_features, SCALINGS)
+
+    def _train(
+        self, backend: Backend, layers: list[Layer], plan: Plan, seed: int
+    ) -> tuple[list[Layer], np.ndarray]:
+        """The best layers, and each epoch's losses."""
+        xp, rate, step = backend.xp, float(self.learning_rate), 0
+        states = [[x, xp.zeros_like(x), xp.zeros_like(x)] for x in chain(*layers)]
+        best, best_loss, best_epoch, history = layers, math.inf, 0, []
+        with progress_bar(self.progress, self.max_epochs, "training", " epochs") as advance:
+            for epoch in range(self.max_epochs):
+                total, count = 0.0, 0
+                for features, gathers, classes in plan.batches(epoch):
+                    step += 1
+                    run = Pass(
+                        backend, layers, gathers, features, Dropout(self.dropout, seed, step)
+                    )
+                    loss, slopes = cross_entropy(backend, run.out, classes)
+                    for state, gradient in zip(states, chain(*run.backward(slopes)), strict=True):
+                        if gradient.ndim == 2:
+                            gradient += float(self.weight_decay) * state[0]
+                        adam_step(xp, state, gradient, rate, step)
+                    total, count = total + loss * classes.shape[0], count + classes.shape[0]
+                    del run
+                losses = [total / count]
+                if plan.validation:
+                    features, gathers, classes = plan.validation
+                    scores = Pass(backend, layers, gathers, features).out
+                    losses.append(cross_entropy(backend, scores, classes)[0])
+                history.append(backend.read(*losses))
+                advance(1)
+                if not all(x <= EXPLOSION * (1 + history[0][0]) for x in history[-1]):
+                    raise diverged(rate, ", or scale the features")
+                if plan.validation and history[-1][1] < best_loss:
+                    best = [[xp.asarray(x, copy=True) for x in layer] for layer in layers]
+                    best_loss, best_epoch = history[-1][1], epoch
+                if plan.validation and epoch - best_epoch >= (self.patience or math.inf):
+                    break
+        if not all(bool(xp.all(xp.isfinite(x))) for x in chain(*best)):
+            raise diverged(rate)
+        return best, np.array(history)
+
+    def predict_proba(self, g: Graph, features: Any, *, nodes: Any = None) -> Array:
+        """The chance of each of `classes_` for the ids `nodes`, by default all, on `g`'s device.
+
+        The graph need not be the one that was trained on.
+        """
+        with _backend_of(g).active():
+            return softmax(g._backend, self._apply(g, features, nodes, scores=True))
+
+    def predict(self, g: Graph, features: Any, *, nodes: Any = None) -> Any:
+        """The likeliest label of each node: numbers on `g`'s device, or strings on the host."""
+        with _backend_of(g).active():
+            backend = g._backend
+            best = backend.xp.argmax(self._apply(g, features, nodes, scores=True), axis=1)
+            if self.classes_.dtype.kind == "O":
+                return self.classes_[backend.to_numpy(best)]
+            return backend.xp.take(backend.from_numpy(self.classes_), best)
+
+    def transform(self, g: Graph, features: Any, *, nodes: Any = None) -> Array:
+        """A float32 embedding of each node: what the last layer takes in."""
+        with _backend_of(g).active():
+            return self._apply(g, features, nodes, scores=False)
+
+    def _apply(self, g: Graph, features: Any, nodes: Any, scores: bool) -> Array:
+        check_is_fitted(self)
+        backend, xp, x = g._backend, g._backend.xp, as_features(g, features)
+        if x.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"features has {x.shape[1]:,} columns, and the model was trained on "
+                f"{self.n_features_in_:,}"
+            )
+        rows = None if nodes is None else chosen_rows(g, "nodes", nodes)
+        layers = [[backend.from_numpy(each) for each in layer] for layer in self._layers]
+        out = self._through(g, self._scaling(backend, x), layers if scores else layers[:-1])
+        if not scores and len(layers) > 1:
+            out = xp.maximum(out, 0.0)
+        return out if rows is None else xp.take(out, rows, axis=0)
+
+
+def _backend_of(g: Graph) -> Backend:
+    check_graph("a network", g)
+    return g._backend

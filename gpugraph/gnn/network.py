@@ -1,0 +1,156 @@
+"""Layers with their gradients written out.
+
+A layer is `H' = sum_i P_i H W_i + b`, where each sparse `P_i` gathers rows. Between layers come a
+ReLU and dropout. All is in float32.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.dropout import dropout, kept_scale
+from gpugraph.kernels.random import fill_centred, stream
+from gpugraph.linalg.matrices import SparseMatrix
+from gpugraph.linalg.tall import map_rows, times, transposed_times
+
+Gathers = Sequence[SparseMatrix | None]  # a layer's `P_i`; None leaves the rows as they are
+Layer = list[Array]  # its `W_i`, and then `b`
+
+
+def new_layers(backend: Backend, widths: Sequence[int], branches: int, seed: int) -> list[Layer]:
+    """Weights are uniform, with the variance of Glorot and Bengio (2010)."""
+    layers, real = [], backend.xp.float32
+    for depth, shape in enumerate(pairwise(widths)):
+        weights = [backend.empty(shape, real) for _ in range(branches)]
+        for branch, table in enumerate(weights):
+            key = stream(seed, f"weights {depth} {branch}")
+            fill_centred(backend, key, table, shape[1], (24 / sum(shape) / branches) ** 0.5)
+        layers.append([*weights, backend.zeros(shape[1], real)])
+    return layers
+
+
+def _times(backend: Backend, h: Any, weights: Array) -> Array:
+    return h @ weights if isinstance(h, SparseMatrix) else times(backend, h, weights)
+
+
+def _transposed_times(backend: Backend, h: Any, slopes: Array) -> Array:
+    return h.T @ slopes if isinstance(h, SparseMatrix) else transposed_times(backend, h, slopes)
+
+
+class _Branch:
+    """`P H W`, multiplied in the order that makes the smaller table first."""
+
+    def __init__(self, backend: Backend, gather: SparseMatrix | None, h: Any, w: Array) -> None:
+        self.backend, self.w, self.early, self.late = backend, w, None, gather
+        dense = not isinstance(h, SparseMatrix)
+        if gather and dense and gather.shape[0] * w.shape[0] < gather.shape[1] * w.shape[1]:
+            self.early, self.late, h = gather, None, gather @ h
+        self.h = h
+
+    def forward(self) -> Array:
+        out = _times(self.backend, self.h, self.w)
+        return self.late @ out if self.late else out
+
+    def backward(self, slopes: Array, to_input: bool) -> tuple[Array, Array | None]:
+        """The gradients of `W` and of `H`."""
+        slopes = self.late.T @ slopes if self.late else slopes
+        of_weights = _transposed_times(self.backend, self.h, slopes)
+        if not to_input:
+            return of_weights, None
+        of_input = times(self.backend, slopes, self.w.T)
+        return of_weights, self.early.T @ of_input if self.early else of_input
+
+
+@dataclass(frozen=True)
+class Dropout:
+    rate: float = 0.0
+    seed: int = 0
+    step: int = 0
+
+    def __call__(self, backend: Backend, h: Any, depth: int) -> Any:
+        """Past the first layer, with the ReLU."""
+        if depth == 0 and self.rate == 0:
+            return h
+        key = stream(self.seed, f"dropout {self.step} {depth}")
+        if isinstance(h, SparseMatrix):
+            return h.with_values(dropout(backend, key, h.csr.values, self.rate, False))
+        return dropout(backend, key, h, self.rate, depth > 0)
+
+
+NO_DROPOUT = Dropout()
+
+
+class Pass:
+    """The features' way through the layers. `out` holds the last layer's values, before a ReLU."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        layers: Sequence[Layer],
+        gathers: Sequence[Gathers],
+        features: Any,
+        drop: Dropout = NO_DROPOUT,
+    ) -> None:
+        self._backend, self._scale, self.out = backend, kept_scale(drop.rate), features
+        self._tape: list[tuple[Any, list[_Branch]]] = []
+        for depth, ((*weights, bias), gather) in enumerate(zip(layers, gathers, strict=True)):
+            h = drop(backend, self.out, depth)
+            branches = [_Branch(backend, p, h, w) for p, w in zip(gather, weights, strict=True)]
+            self._tape.append((h, branches))
+            self.out = _sum(backend, [branch.forward() for branch in branches], bias)
+
+    def backward(self, slopes: Array) -> list[Layer]:
+        """The gradient of each array of the layers, from the gradient at `out`."""
+        backend, xp, gradients = self._backend, self._backend.xp, []
+        for depth, (h, branches) in reversed(list(enumerate(self._tape))):
+            of_weights, of_input = zip(
+                *(b.backward(slopes, depth > 0) for b in branches), strict=True
+            )
+            gradients.append([*of_weights, backend.full(slopes.shape[0], 1.0, xp.float32) @ slopes])
+            if depth > 0:
+                slopes = map_rows(backend, self._through_relu, of_input[0], h, *of_input)
+        return gradients[::-1]
+
+    def _through_relu(self, h: Array, *slopes: Array) -> Array:
+        """An entry is positive just where the ReLU and dropout both let it through."""
+        passed = self._backend.xp.astype(h > 0, h.dtype)
+        passed *= self._scale
+        passed *= reduce(add, slopes)
+        return passed
+
+
+def _sum(backend: Backend, tables: list[Array], bias: Array) -> Array:
+    return map_rows(backend, lambda *parts: reduce(add, parts, bias), tables[0], *tables)
+
+
+def softmax(backend: Backend, scores: Array) -> Array:
+    xp = backend.xp
+
+    def shares(part: Array) -> Array:
+        powers = xp.exp(part - xp.max(part, axis=1, keepdims=True))
+        return powers / xp.sum(powers, axis=1, keepdims=True)
+
+    return map_rows(backend, shares, xp.empty_like(scores), scores)
+
+
+def cross_entropy(backend: Backend, scores: Array, classes: Array) -> tuple[Array, Array]:
+    """The mean of `-log softmax(scores)[class]`, and its gradient."""
+    xp, (count, width) = backend.xp, scores.shape
+    slopes, ones = xp.empty_like(scores), backend.full((width, 1), 1.0, scores.dtype)
+    columns = backend.arange(width, classes.dtype)
+
+    def fill(rows: slice) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            shifted = scores[rows, :] - xp.max(scores[rows, :], axis=1, keepdims=True)
+            powers, truth = xp.exp(shifted), xp.astype(classes[rows, None] == columns, scores.dtype)
+            totals = powers @ ones
+            slopes[rows, :] = (powers / totals - truth) / count
+            return (xp.sum(xp.log(totals)) - xp.sum(shifted * truth)) / count
+
+    return reduce(add, backend.by_rows(fill, count, 24 * width)), slopes

@@ -1,0 +1,44 @@
+"""The caller's pairs as rows."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, as_array
+from gpugraph.graph.core import Graph
+from gpugraph.graph.ids import RowError, as_ids
+
+_MOST_PAIRS = 2**31 - 1
+_BYTES_PER_PAIR = 64
+
+
+def pair_rows(g: Graph, pairs: Any) -> Array:
+    """int32 of shape (m, 2), on the graph's device."""
+    backend, xp = g._backend, g._backend.xp
+    origin, table = as_array(_as_table(pairs))
+    if table.ndim == 1 and table.size == 0:
+        return backend.empty((0, 2), xp.int32)
+    if table.ndim != 2 or table.shape[1] != 2:
+        advice = "transpose it" if table.ndim == 2 and table.shape[0] == 2 else "as in [(u, v)]"
+        raise ValueError(
+            f"pairs must have the shape (m, 2), a row of two ids for each pair, not {table.shape}: "
+            f"{advice}"
+        )
+    count = table.shape[0]
+    if count > _MOST_PAIRS:
+        raise ValueError(f"pairs has {count:,} rows, past the limit of {_MOST_PAIRS:,} at a time")
+    backend.require_memory(_BYTES_PER_PAIR * count, f"scoring {count:,} pairs", "pass fewer")
+    try:
+        rows = g._index.rows_of(as_ids("pairs", origin.xp.reshape(table, (-1,)), backend))
+    except RowError as error:
+        raise RowError(error.row // 2, error.problem) from None
+    return xp.reshape(rows, (count, 2))
+
+
+def _as_table(pairs: Any) -> Any:
+    if hasattr(pairs, "__dlpack__") or hasattr(pairs, "__array__"):
+        return pairs
+    if isinstance(pairs, str | bytes) or not isinstance(pairs, Iterable):
+        raise TypeError(f"pairs must be a sequence of pairs of ids, not {pairs!r}")
+    return np.array(list(pairs), dtype=object)  # NumPy would turn (1, "a") into text

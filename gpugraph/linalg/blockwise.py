@@ -1,0 +1,75 @@
+"""A square float32 matrix that is made in blocks of columns, and kept as far as memory allows.
+
+Blocks of mostly zeros join one sparse matrix, and others stay dense. A block that finds no room is
+made again for each product.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.sparse_algebra import from_entries
+from gpugraph.linalg.matrices import SparseMatrix
+from gpugraph.linalg.tall import map_rows, transposed_times
+
+_WIDTH = {1: 64, 32: 512}  # by the lanes in a team
+_BLOCKS_AT_WORK = 8
+_BYTES_PER_SPARSE_ENTRY = 64  # while it is sorted
+_SPARSE_BELOW = 4 / _BYTES_PER_SPARSE_ENTRY
+
+
+class BlockwiseMatrix:
+    def __init__(
+        self,
+        backend: Backend,
+        n: int,
+        make: Callable[[slice], Array],
+        room: int,
+        advance: Callable[[int], object],
+    ) -> None:
+        """`make` gives a range of columns. `room` is in bytes."""
+        xp, self.backend, self._make = backend.xp, backend, make
+        width = max(1, min(_WIDTH[backend.lanes], room // (8 * n * _BLOCKS_AT_WORK)))
+        room //= 2
+        self._dense: list[tuple[slice, Array | None]] = []
+        entries = []
+        for first in range(0, n, width):
+            columns = slice(first, min(first + width, n))
+            block = make(columns)
+            count = int(xp.count_nonzero(block))
+            size = min(count * _BYTES_PER_SPARSE_ENTRY, 4 * block.size)
+            if size <= room and count < _SPARSE_BELOW * block.size:
+                rows, places = xp.nonzero(block)
+                ends = xp.astype(rows, xp.int32), xp.astype(places + first, xp.int32)
+                entries.append((*ends, block[rows, places]))
+            else:
+                self._dense.append((columns, block if size <= room else None))
+            room -= size * (size <= room)
+            advance(block.shape[1])
+        self._sparse = None
+        if entries:
+            rows, places, values = (xp.concat(each) for each in zip(*entries, strict=True))
+            del entries
+            self._sparse = SparseMatrix(from_entries(backend, rows, places, values, n), n)
+
+    def _blocks(self) -> Iterator[tuple[slice, Array]]:
+        for columns, block in self._dense:
+            yield columns, self._make(columns) if block is None else block
+
+    def times(self, x: Array) -> Array:
+        backend = self.backend
+        out = self._sparse @ x if self._sparse else backend.zeros(x.shape, x.dtype)
+        for columns, block in self._blocks():
+            map_rows(backend, partial(_add_product, x[columns, :]), out, out, block)
+        return out
+
+    def transposed_times(self, x: Array) -> Array:
+        backend = self.backend
+        out = self._sparse.T @ x if self._sparse else backend.zeros(x.shape, x.dtype)
+        for columns, block in self._blocks():
+            out[columns, :] = transposed_times(backend, block, x)
+        return out
+
+
+def _add_product(weights: Array, total: Array, block: Array) -> Array:
+    return total + block @ weights

@@ -1,0 +1,71 @@
+"""Sparse matrices of any shape, which multiply row-major blocks."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from gpugraph.backend import Array
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import entry_rows, repeat_rows, row_offsets
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.linalg.operators import Operator
+
+
+class SparseMatrix:
+    def __init__(self, matrix: Csr, n_columns: int, symmetric: bool = False) -> None:
+        self.csr, self.backend, self.shape = matrix, matrix.backend, (matrix.n_rows, n_columns)
+        self._symmetric = symmetric
+        self._shared: dict[str, tuple[Csr, Array]] = {}  # by all matrices of this pattern
+
+    @cached_property
+    def _product(self) -> SparseProduct:
+        return SparseProduct(self.csr)
+
+    def __matmul__(self, x: Array) -> Array:
+        return self._product(x)
+
+    @property
+    def T(self) -> "SparseMatrix":
+        return self if self._symmetric else self._transposed
+
+    @cached_property
+    def _transposed(self) -> "SparseMatrix":
+        matrix, backend, xp = self.csr, self.backend, self.backend.xp
+        if not self._shared:
+            keys = sorted_by_label(backend, matrix.indices)
+            order = keys & 0xFFFFFFFF
+            offsets = row_offsets(backend, keys, self.shape[1])
+            self._shared["T"] = (
+                Csr(backend, offsets, xp.take(entry_rows(matrix), order), None),
+                order,
+            )
+        pattern, order = self._shared["T"]
+        values = None if matrix.values is None else xp.take(matrix.values, order)
+        return SparseMatrix(replace(pattern, values=values), self.shape[0])
+
+    @property
+    def operator(self) -> Operator:
+        if self._symmetric:
+            return Operator(self.backend, self._product)
+        return Operator(
+            self.backend,
+            self._product,
+            lambda: Operator(self.backend, self.T._product, lambda: self.operator),
+        )
+
+    def with_values(self, values: Array) -> "SparseMatrix":
+        other = SparseMatrix(replace(self.csr, values=values), self.shape[1])
+        other._shared = self._shared
+        return other
+
+    def take_rows(self, rows: Array) -> "SparseMatrix":
+        matrix, backend, xp = self.csr, self.backend, self.backend.xp
+        starts = xp.take(matrix.offsets, rows)
+        lengths = xp.astype(xp.take(matrix.offsets, rows + 1) - starts, xp.int64)
+        offsets = xp.cumulative_sum(lengths, include_initial=True)
+        size = int(offsets[-1])
+        shifts = xp.take(starts - offsets[:-1], repeat_rows(backend, offsets, size))
+        entries = shifts + backend.arange(size, xp.int64)
+        values = None if matrix.values is None else xp.take(matrix.values, entries)
+        taken = Csr(backend, offsets, xp.take(matrix.indices, entries), values)
+        return SparseMatrix(taken, self.shape[1])

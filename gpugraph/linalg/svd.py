@@ -1,0 +1,102 @@
+"""The largest singular triplets of a square operator, by randomised subspace iteration.
+
+After Halko, Martinsson and Tropp (2011). Blocks are float32, and their Gram matrices float64.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.random import fill_centred, stream
+from gpugraph.linalg.blocks import gram, sum_over_rows
+from gpugraph.linalg.convergence import Solution, Stopping
+from gpugraph.linalg.operators import Operator
+from gpugraph.linalg.tall import times
+
+_FEWEST_SPARE_COLUMNS = 16
+_PANEL = 16  # sparse products are fastest at multiples of this width
+_WHOLE_BELOW = 256  # rows; such an operator is applied to the identity
+_NOISE = 3e-6  # of the largest singular value; a smaller one is rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Triplets:
+    """`left @ right.T` is the best fit. Both carry the root of the values; zeros fill the rank."""
+
+    left: Array
+    values: np.ndarray
+    right: Array
+
+
+def block_width(n: int, rank: int) -> int:
+    width = rank + max(_FEWEST_SPARE_COLUMNS, rank // 8)
+    return n if n < _WHOLE_BELOW else min(n, width + -width % _PANEL)
+
+
+def randomized_svd(
+    op: Operator,
+    n: int,
+    rank: int,
+    stopping: Stopping,
+    seed: int,
+    advance: Callable[[int], object],
+) -> Triplets:
+    """Stops once a product raises no singular value by more than the share `stopping.tol`."""
+    backend, xp, width = op.backend, op.backend.xp, block_width(n, rank)
+    if width == n:
+        basis = xp.eye(n, dtype=xp.float32, device=backend.device)
+    else:
+        basis = backend.empty((n, width), xp.float32)
+        fill_centred(backend, stream(seed, "range"), basis, width, (12 / n) ** 0.5)
+    before = np.zeros(rank)
+    for steps in range(1, stopping.max_steps + 1):
+        image = (op if steps % 2 else op.T) @ basis
+        values, rotation = _spectrum(backend, image)
+        advance(1)
+        wanted = np.pad(values, (0, rank))[:rank]
+        gains = (wanted - before) / np.maximum(wanted, _NOISE / stopping.tol * wanted[0] or 1.0)
+        # The first basis is not orthonormal, so its values mean nothing.
+        change = 0.0 if width == n or not values.size else gains.max() if steps > 2 else np.inf
+        if change <= stopping.tol or steps == stopping.max_steps:
+            break
+        basis, before, image = _mixed(backend, image, rotation / values), wanted, None
+
+    roots, kept = np.sqrt(values[:rank]), rotation[:, :rank]
+    padding = (0, 0), (0, rank - roots.size)
+    inner = _mixed(backend, basis, np.pad(kept * roots, padding))
+    del basis
+    outer = _mixed(backend, image, np.pad(kept / roots, padding))
+    left, right = (outer, inner) if steps % 2 else (inner, outer)
+    stopping.require("the randomised SVD", Solution(left, steps, float(change)))
+    # The largest entry of each left column is positive, whichever sign rounding chose.
+    upright = xp.max(left, axis=0) >= -0.999 * xp.min(left, axis=0)
+    signs = 2 * xp.astype(upright, xp.float32) - 1
+    left *= signs
+    right *= signs
+    return Triplets(left, wanted, right)
+
+
+def principal_axes(backend: Backend, table: Array) -> Array:
+    """`U sqrt(S)`, for the SVD `table = U S V^T`."""
+    values, rotation = _spectrum(backend, table)
+    padding = (0, 0), (0, table.shape[1] - values.size)
+    signs = np.sign(np.take_along_axis(rotation, abs(rotation).argmax(axis=0)[None], axis=0))
+    return _mixed(backend, table, np.pad(signs * rotation / np.sqrt(values), padding))
+
+
+def _spectrum(backend: Backend, block: Array) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values that stand out from rounding, falling, and their right vectors."""
+
+    def step(part: Array) -> Array:
+        wide = backend.xp.astype(part, backend.xp.float64)
+        return gram(backend, wide, wide)
+
+    squares, rotation = np.linalg.eigh(sum_over_rows(backend, step, block))
+    kept = np.flatnonzero(squares > _NOISE**2 * squares[-1])[::-1]
+    return np.sqrt(squares[kept]), rotation[:, kept]
+
+
+def _mixed(backend: Backend, block: Array, weights: np.ndarray) -> Array:
+    return times(backend, block, backend.from_numpy(np.ascontiguousarray(weights, np.float32)))

@@ -1,0 +1,40 @@
+"""Products with tall float32 tables that stay on the device, a run of rows at a time."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.linalg.blocks import gram
+
+
+def map_rows(backend: Backend, step: Callable[..., Array], out: Array, *tables: Array) -> Array:
+    """`out[rows] = step(*(table[rows] for table in tables))`. `out` may be one of the tables."""
+
+    def fill(rows: slice) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            out[rows, :] = step(*(table[rows, :] for table in tables))
+
+    backend.by_rows(fill, out.shape[0], 4 * sum(x.shape[1] for x in (out, *tables)))
+    return out
+
+
+def times(backend: Backend, table: Array, weights: Array) -> Array:
+    """`table @ weights`."""
+    out = backend.empty((table.shape[0], weights.shape[1]), table.dtype)
+    return map_rows(backend, lambda part: part @ weights, out, table)
+
+
+def transposed_times(backend: Backend, left: Array, right: Array) -> Array:
+    """`left.T @ right`."""
+    columns = left.shape[1], right.shape[1]
+    # A run must be long enough for its work to outweigh its own copy of the result.
+    row_bytes = min(4 * sum(columns), backend.best_tile // (4 * min(columns)) + 1)
+
+    def step(rows: slice) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return gram(backend, left[rows, :], right[rows, :])
+
+    return reduce(add, backend.by_rows(step, left.shape[0], row_bytes))
