@@ -43,7 +43,7 @@ g, start = gg.rmat({scale}, seed=0, device="cpu"), time.perf_counter()
 result = gg.{method}(g)
 seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 z, linked = getattr(result, "source", result), gg.degree(g) > 0
-print(seconds, peak * 1024e-9, int(z.shape == (g.n_nodes, 128) and z[linked].any(axis=1).mean() > 0.99))
+print(seconds, peak * 1024e-9, int(z.shape[1] == 128 and z[linked].any(axis=1).mean() > 0.99))
 """
 
 

@@ -17,12 +17,17 @@ def read_labels(g: Graph, path: Path) -> np.ndarray:
 
 
 def label_f1(
-    vectors: np.ndarray, labels: np.ndarray, labelled: float = 0.5, splits: int = 3
+    vectors: np.ndarray,
+    labels: np.ndarray,
+    labelled: float = 0.5,
+    splits: int = 3,
+    solver: str = "lbfgs",
 ) -> tuple[float, float]:
     """Mean Micro-F1 and Macro-F1, in percent, for a boolean matrix of nodes by labels.
 
     One logistic regression per label learns from a random share of the nodes. Each other node is
-    given its `k` most likely labels, where `k` is the number it truly has. Needs scikit-learn.
+    given its `k` most likely labels, where `k` is the number it truly has. The papers' `solver`
+    is "liblinear", which also shrinks the intercept.
     """
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import f1_score
@@ -32,8 +37,11 @@ def label_f1(
     for split in range(splits):
         order = np.random.default_rng(split).permutation(len(vectors))
         train, test = np.split(order, [int(labelled * len(vectors))])
-        model = OneVsRestClassifier(LogisticRegression(max_iter=500))
-        likelihood = model.fit(vectors[train], labels[train]).decision_function(vectors[test])
+        model = OneVsRestClassifier(LogisticRegression(max_iter=500, solver=solver))
+        seen = labels[train].any(axis=0)  # a label with no example is never predicted
+        model.fit(vectors[train], labels[train][:, seen])
+        likelihood = np.full(labels[test].shape, -np.inf)
+        likelihood[:, seen] = model.decision_function(vectors[test])
         ranks = np.argsort(np.argsort(-likelihood, axis=1), axis=1)
         predicted = ranks < labels[test].sum(axis=1, keepdims=True)
         scores.append(
