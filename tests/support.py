@@ -71,3 +71,9 @@ def dense_laplacian(adjacency, kind):
         "random_walk": (inverse, 1),
     }[kind]
     return left[:, None] * (np.diag(degrees) - adjacency) * right
+
+
+def numeric_gradient(function, at):
+    at = np.asarray(at, float)
+    nudges = 1e-6 * np.eye(at.size).reshape(-1, *at.shape)
+    return np.reshape([(function(at + h) - function(at - h)) / 2e-6 for h in nudges], at.shape)

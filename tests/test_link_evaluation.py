@@ -122,9 +122,14 @@ def test_bad_scores_are_named(positive, negative, message):
         gg.roc_auc(positive, negative)
 
 
+def test_labels_as_floats_bring_a_warning():
+    with pytest.warns(UserWarning, match="looks like labels"):
+        gg.roc_auc([1.0, 0.0, 1.0], [0.9, 0.1, 0.8])
+
+
 def test_an_evaluation_stays_on_the_device():
     g = gg.rmat(9, seed=0, device="stand-in")
-    with at_most(waits=35):
+    with at_most(waits=45):
         split = gg.split_edges(g, seed=0)
         scores = [gg.jaccard(split.train, pairs) for pairs in (split.positives, split.negatives)]
         measures = gg.roc_auc(*scores), gg.average_precision(*scores), gg.hits_at_k(*scores, 99)

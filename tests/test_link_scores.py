@@ -316,5 +316,34 @@ def test_the_host_waits_for_no_pair_or_source():
         gg.link_features(g, pairs)
     with at_most(waits=12):
         gg.pair_distance(g, pairs)
-    with at_most(waits=80, transferred=400):
+    with at_most(waits=90, transferred=400):
         gg.katz_index(g, pairs)
+
+
+@pytest.mark.heavy
+def test_arcs_on_no_cycle_do_not_move_the_bound(device):
+    loops = edges([(i, i + step) for i in range(200) for step in (0, 1)], device, directed=True)
+    assert_close(gg.katz_index(loops, [(0, 1)]), [2])
+    assert_close(gg.katz_index(loops, [(0, 1)], beta=0.55), [0.55 / 0.45**2])
+    heavy = edges([(0, 1), (1, 0), (1, 2)], device, [1, 1, 1e10], directed=True)
+    assert_close(gg.katz_index(heavy, [(0, 1)]), [2 / 3])
+    assert_close(gg.katz_centrality(heavy), gg.to_numpy(gg.katz_centrality(heavy, alpha=0.5)))
+
+
+def test_a_rough_radius_is_said_to_be_so():
+    weights = 10 ** np.random.default_rng(0).uniform(-1, 1, 100)
+    ring = edges([(i, (i + 1) % 100) for i in range(100)], "cpu", weights, directed=True)
+    bound = np.exp(-np.log(weights).mean())
+    with pytest.warns(UserWarning, match="rough spectral radius"):
+        gg.katz_index(ring, [(0, 1)])
+    expected = 0.9 * bound * weights[0] / (1 - 0.9**100)
+    assert_close(gg.katz_index(ring, [(0, 1)], beta=0.9 * bound), [expected], 0, 1e-8)
+    with pytest.raises(gg.ConvergenceError, match="must be below the bound 1/rho"):
+        gg.katz_index(ring, [(0, 1)], beta=1.03 * bound, max_iter=500)
+
+
+@pytest.mark.heavy
+def test_a_near_pair_need_not_wait_for_the_far_end(device):
+    short = walk_series(0.49 * dense(gg.grid_graph(1, 300)))[0, 2]
+    long = gg.grid_graph(1, 3000, device=device)
+    assert_close(gg.katz_index(long, [(0, 2)], beta=0.49, max_iter=300), [short], 0, 1e-8)

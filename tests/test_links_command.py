@@ -10,6 +10,7 @@ import pytest
 from pyarrow import csv
 
 import gpugraph as gg
+from gpugraph.io.node_lists import parse_nodes
 from gpugraph.links.catalogue import SCORES
 from gpugraph.links.local import LOCAL
 from tests.support import assert_close
@@ -143,3 +144,8 @@ def test_bad_input_is_named(run, flags, message):
         Path(name).write_text("a,b\nJon,Sam\nJon,Ned\n")
     Path("wide.txt").write_text("Jon\n", "utf-16")
     assert message in run(f"links in.csv {flags}").status
+
+
+def test_ids_may_be_quoted_or_on_several_lines():
+    g = gg.Graph.from_edges(["a, b", "c"], ["c", "d"])
+    assert parse_nodes(g, 'd, "a, b"\nc\n').tolist() == [2, 0, 1]

@@ -165,7 +165,12 @@ def _evaluate(
                 signs = -scores if name == "pair_distance" else scores
                 figures[run, i] = [each(signs[:held], signs[held:]) for each in measures.values()]
             advance(1)
-    print(f"  held out:  {held:,} edges and as many non-edges, in {runs} splits", file=sys.stderr)
+    print(
+        f"  held out:  {held:,} of the edges, and as many non-edges; splits: {runs}",
+        file=sys.stderr,
+    )
+    if held < k:
+        warn(f"with fewer than {k} non-edges, hits_at_{k} is always 1; lower -k")
     means = figures.mean(axis=0)
     order = np.argsort(-means[:, 0], stable=True)
     table = {"score": np.array(list(scorer.chosen))[order]}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
+from gpugraph.cli.classify import classify
 from gpugraph.cli.embed import embed
 from gpugraph.cli.features import features
 from gpugraph.cli.info import info
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info, features, links, embed, spectrum, cluster):
+for command in (info, features, links, embed, classify, spectrum, cluster):
     app.command()(command)
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice, check_positive
 from gpugraph.embedding.factoring import TOL, Factoring, check_rank
-from gpugraph.features.katz import check_factor, default_factor, spectral_radius
 from gpugraph.features.pagerank import check_damping
+from gpugraph.features.radius import Radius
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.linalg import Operator
 from gpugraph.linalg.series import geometric_series
@@ -88,12 +88,9 @@ def hope(
 def _katz(work: Factoring, beta: float | None, weighted: bool) -> tuple[Operator, float]:
     """Without the first factor `beta`, which could be too small for float32."""
     adjacency, symmetric = work.g._adjacency(weighted), not work.g.directed
-    factor = 1.0 if beta is None else check_positive("beta", beta)
-    a, radius = work.operator(work.load(adjacency), symmetric), spectral_radius(adjacency)
-    if beta is None and adjacency.weight_range[1] > 0:
-        factor = default_factor(adjacency, radius)
-    check_factor("beta", factor, adjacency, radius)
-    factor *= work.scale
+    beta = None if beta is None else check_positive("beta", beta)
+    a = work.operator(work.load(adjacency), symmetric)
+    factor = work.scale * Radius.of(adjacency).checked_factor("beta", beta)
     scales = work.backend.full(work.n, min(factor, 1e38), work.xp.float32)
     return geometric_series(a, scales, symmetric) @ a, factor
 

@@ -14,7 +14,9 @@ class DirectedError(ValueError):
 
 def refuse_directed(g: Graph, job: str) -> None:
     if g.directed:
-        raise DirectedError(f"{job} needs an undirected graph; pass g.to_undirected()")
+        raise DirectedError(
+            f"{job} needs an undirected graph; pass g.to_undirected() (--undirected)"
+        )
 
 
 def simple_matrix(g: Graph, job: str) -> Csr:

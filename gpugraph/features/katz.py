@@ -12,14 +12,11 @@ import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_positive
-from gpugraph.features.eigenvector import top_eigenpair
+from gpugraph.features.radius import Radius
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.linalg import Solution, Stopping, block_cg, fixed_point, gmres
 from gpugraph.linalg.basis import norm
-
-_DEFAULT_SHARE_OF_BOUND = 0.5
-_RADIUS_STEPS = 1000
 
 
 @runs_on_graph_device
@@ -60,32 +57,13 @@ def katz_centrality(
         solution = Solution(adjacency.ones(), 0, 0.0)
     else:
         solution = _solve(
-            adjacency, alpha or default_factor(adjacency, spectral_radius(adjacency)), stopping
+            adjacency, alpha or Radius.of(adjacency).default_factor("alpha"), stopping
         )
     if g.n_nodes:
         x = solution.values / xp.max(xp.abs(solution.values))
         solution = replace(solution, values=x / norm(g._backend, x))
     stopping.require("Katz centrality", solution)
     return solution if return_info else solution.values
-
-
-def spectral_radius(adjacency: Adjacency, steps: int = _RADIUS_STEPS) -> float:
-    if not adjacency.has_cycle:
-        return 0.0
-    return top_eigenpair(adjacency, Stopping.checked(None, steps, adjacency.bits)).eigenvalue
-
-
-def default_factor(adjacency: Adjacency, radius: float) -> float:
-    size = radius or float(adjacency.backend.xp.max(adjacency.T.row_sums()))
-    return _DEFAULT_SHARE_OF_BOUND / size
-
-
-def check_factor(name: str, factor: float, adjacency: Adjacency, radius: float) -> None:
-    if factor * radius >= 1 - 16 * float(adjacency.backend.xp.finfo(adjacency.real).eps):
-        raise ValueError(
-            f"{name}={factor:g} is not below the bound 1/rho = 1/{radius:.6g} = {1 / radius:.6g}, "
-            f"where rho is the spectral radius; pass a smaller {name}, or omit it"
-        )
 
 
 def _solve(adjacency: Adjacency, alpha: float, stopping: Stopping) -> Solution:
@@ -105,7 +83,7 @@ def _solve(adjacency: Adjacency, alpha: float, stopping: Stopping) -> Solution:
     rounding = float(xp.finfo(ones.dtype).eps)
     if solution.residual <= stopping.tol and smallest > 0 and largest * rounding < 1e-3:
         return solution
-    check_factor("alpha", alpha, adjacency, spectral_radius(adjacency))
+    Radius.of(adjacency).refuse_past_bound("alpha", alpha)
     if solution.steps >= stopping.max_steps:
         return solution
     series = _sum_series(

@@ -89,7 +89,7 @@ def pagerank(
 
 def check_damping(alpha: float) -> float:
     if not 0 <= check_number("alpha", alpha) < 1:
-        raise ValueError(f"alpha must be at least 0 and below 1, not {float(alpha)}")
+        raise ValueError(f"alpha must be at least 0 and below 1, not {float(alpha)} (--damping)")
     return float(alpha)
 
 

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from gpugraph.backend import Array
+from gpugraph.kernels.components import strong_roots
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.cycles import has_cycle
 from gpugraph.kernels.diagonal import without_diagonal
+from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.linalg import Operator, sparse_operator
 
 
@@ -92,6 +94,17 @@ class Adjacency:
         if self._reverse is None or self.weight_range[1] == 0:
             return self.weight_range[1] > 0
         return has_cycle(self.without_zeros(), self.T.without_zeros().row_lengths())
+
+    def on_cycles(self) -> "Adjacency":
+        """The arcs within strong components."""
+        xp, roots = self.backend.xp, strong_roots(self.without_zeros())
+
+        def within(matrix: Csr) -> Csr:
+            return matrix.select(
+                xp.take(roots, entry_rows(matrix)) == xp.take(roots, matrix.indices)
+            )
+
+        return Adjacency(within(self.matrix), self.real, lambda: within(self.T.matrix))
 
     def without_zeros(self) -> Csr:
         """The matrix less its edges of no strength, for non-negative weights."""

@@ -68,7 +68,7 @@ def is_comment(text: str, request: Request) -> bool:
 
 def text_layout(comments: list[Line], lines: list[Line], request: Request) -> Layout:
     """From the comments before the first row, and the first rows; there is at least one."""
-    separator = request.separator or _find_separator([text for _, text in lines])
+    separator = request.separator or find_separator([text for _, text in lines])
     rows = [split(text, separator) for _, text in lines]
     first_line = width_line = lines[0][0]
     if len(rows[0]) < 2:
@@ -129,7 +129,7 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _find_separator(texts: list[str]) -> str:
+def find_separator(texts: list[str]) -> str:
     words = [text.split() for text in texts[1:] or texts]
     # Two whole numbers first: any later comma is inside a value.
     if all(len(row) > 1 and re.fullmatch(r"-?\d+ -?\d+", " ".join(row[:2])) for row in words):

@@ -46,7 +46,7 @@ def read_nodes(g: Graph, path: Path) -> Array:
     ids = pc.utf8_trim_whitespace(pa.array(lines, pa.large_string()))
     quoted = pc.replace_substring(pc.utf8_slice_codeunits(ids, 1, -1), '""', '"')
     ids = pc.if_else(pc.match_substring_regex(ids, '^".*"$'), quoted, ids)
-    rows = _rows(g, ids)
+    rows = rows_or_unknown(g, ids)
     first = pc.match_substring_regex(ids, f"^[^{''.join(COMMENT_MARKS)}]").index(True).as_py()
     for line in np.flatnonzero(to_numpy(rows < 0)).tolist():
         text = ids[line].as_py()
@@ -60,8 +60,9 @@ def read_nodes(g: Graph, path: Path) -> Array:
 
 @runs_on_graph_device
 def parse_nodes(g: Graph, text: str) -> Array:
-    """The rows of ids with commas between, quoted as in a CSV file."""
-    ids = [cell.strip() for cell in next(csv.reader([text], skipinitialspace=True))]
+    """The rows of ids with commas or line ends between, quoted as in a CSV file."""
+    lines = csv.reader(text.splitlines(), skipinitialspace=True)
+    ids = [cell.strip() for line in lines for cell in line]
     return _known_rows(g, pa.array(filter(None, ids), pa.large_string()))
 
 
@@ -70,14 +71,14 @@ def _unknown(name: object) -> str:
 
 
 def _known_rows(g: Graph, column: Any) -> Array:
-    rows = _rows(g, column)
+    rows = rows_or_unknown(g, column)
     unknown = first_true(g._backend, rows < 0)
     if unknown is not None:
         raise RowError(unknown, _unknown(id_at(as_ids("the file", column, HOST), unknown)))
     return rows
 
 
-def _rows(g: Graph, column: Any) -> Array:
+def rows_or_unknown(g: Graph, column: Any) -> Array:
     """-1 for an unknown id. A file's ids may look like integers where the graph's do not."""
     ids, index = as_ids("the file", column, HOST), g._index
     if is_text(ids) == index.is_text:

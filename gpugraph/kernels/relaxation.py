@@ -43,6 +43,7 @@ def _relax(
     of_current: float,
     of_older: float,
     tol: float,
+    floor: Array,
     x: Array,
     product: Array,
     older: Array,
@@ -50,6 +51,7 @@ def _relax(
 ) -> None:
     for part in range(start + team(), stop, teams()):
         count = int64(0)
+        least = max(floor[0], TINY)
         for row in range(part * rows_per_part, min((part + 1) * rows_per_part, len(x))):
             r = uint64(row)
             scale = scales[r]
@@ -58,7 +60,7 @@ def _relax(
                 value = scale * product[r, c]
                 value += float64((origins[c] == row) | (origins[c] == EVERYWHERE))
                 gap = value - x[r, c]
-                allowed = tol * x[r, c] + TINY
+                allowed = tol * x[r, c] + least
                 count += 1 - int64((gap <= allowed) & (-gap <= allowed))
                 older[r, c] = of_stepped * value + of_current * x[r, c] + of_older * older[r, c]
         unsettled[part] = team_sum(count)
@@ -70,6 +72,7 @@ def relax(
     origins: Array,
     mix: Mix,
     tol: float,
+    floor: Array,
     x: Array,
     product: Array,
     older: Array,
@@ -77,11 +80,11 @@ def relax(
     """Turn `older` into the next estimate, given `product = A x`.
 
     Column `c` of `b` is 1 at the row `origins[c]`. Returns the number of entries whose residual
-    is above `tol` times the entry.
+    is above `tol` times the entry plus `floor[0]`.
     """
     rows, columns = x.shape
     per_part = 1 + _CELLS_PER_PART // columns
     unsettled = backend.empty(-(-rows // per_part), backend.xp.int64)
-    args = per_part, scales, origins, *mix, tol, x, product, older, unsettled
+    args = per_part, scales, origins, *mix, tol, floor, x, product, older, unsettled
     backend.launch(_relax, unsettled.shape[0], *args, cost=_CELLS_PER_PART)
     return backend.xp.sum(unsettled)

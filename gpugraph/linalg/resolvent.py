@@ -10,9 +10,8 @@ columns then use its coefficients, which spares them inner products and a recurr
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice, repeat
-
-import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.kernels.csr import Csr
@@ -21,6 +20,8 @@ from gpugraph.kernels.relaxation import EVERYWHERE, PLAIN, TINY, Mix, relax
 from gpugraph.linalg.convergence import Solution, Stopping
 from gpugraph.linalg.operators import sparse_operator
 from gpugraph.linalg.series import probe
+
+Cells = tuple[Array, Array]  # rows and columns
 
 _STEPS_PER_OVERFLOW_CHECK = 32
 _PROBE_TOL = 1e-16
@@ -45,20 +46,25 @@ class Resolvent:
         )
         self._radius = 0.0 if reverse else radius
 
-    def columns(self, origins: Array | None) -> Solution:
-        """The columns `origins` of `M + M^2 + ...`, converged or not; for None, the row sums."""
+    def columns(self, origins: Array | None, wanted: Cells | None) -> Solution:
+        """The columns `origins` of `M + M^2 + ...`, converged or not; for None, the row sums.
+
+        Entries far below all that are `wanted` may stay rough.
+        """
         backend, xp, stopping = self.backend, self.backend.xp, self.stopping
         if origins is None:
             origins = backend.full(1, EVERYWHERE, xp.int32)
         else:
             origins = xp.take(self._ranks, origins)
-        shape = self._scales.shape[0], origins.shape[0]
+        shape, floor = (self._scales.shape[0], origins.shape[0]), backend.zeros(1, xp.float64)
         x, older = (backend.zeros(shape, xp.float64) for _ in range(2))
-        relax(backend, self._scales, origins, PLAIN, 0.0, older, older, x)
+        relax(backend, self._scales, origins, PLAIN, 0.0, floor, older, older, x)
         for steps, mix in enumerate(self._schedule(), 1):
-            last, longest = steps == stopping.max_steps, self._mean_length(steps)
+            last, longest = steps == stopping.max_steps, 2 * self._mean_length(steps)
             product = self._matrix @ x
-            step = PLAIN if last else mix, stopping.tol / longest
+            if wanted and self._mixes:
+                floor = self._harmless_residual(product, wanted)
+            step = PLAIN if last else mix, stopping.tol / longest, floor
             settled = not int(relax(backend, self._scales, origins, *step, x, product, older))
             x, older = older, x
             checking = last or steps % _STEPS_PER_OVERFLOW_CHECK == 0
@@ -68,11 +74,25 @@ class Resolvent:
                 break
         error = stopping.tol
         if not settled:
-            with np.errstate(over="ignore"):
-                error = longest * float(xp.max(xp.abs(x - older) / (xp.abs(older) + TINY)))
+            gaps = xp.abs(x - older) / (xp.abs(x) + xp.abs(older) + TINY)
+            error = max(min(2 * longest * float(xp.max(gaps)), 1.0), 2 * stopping.tol)
         del x, older
         product *= self._scales[:, None]
         return Solution(xp.take(xp.maximum(product, 0.0), self._ranks, axis=0), steps, error)
+
+    def _harmless_residual(self, product: Array, wanted: Cells) -> Array:
+        """With this in every entry, the error's norm is within half of any wanted entry's share."""
+        xp, scales = self.backend.xp, self._scales
+        rows = xp.astype(xp.take(self._ranks, wanted[0]), wanted[1].dtype)
+        least = xp.min(product[rows, wanted[1]] * xp.take(scales, rows), keepdims=True)
+        return least * self._harmless_share
+
+    @cached_property
+    def _harmless_share(self) -> float:
+        xp, scales = self.backend.xp, self._scales
+        smallest, largest = self.backend.read(xp.min(scales), xp.max(scales))
+        skew = math.sqrt(smallest / (largest or 1.0) / scales.shape[0])
+        return self.stopping.tol / 2 * (1 - self._radius) * skew
 
     def _mean_length(self, steps: int) -> float:
         """A generous estimate, for any entry. A polynomial sums walks longer than its degree."""

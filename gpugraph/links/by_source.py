@@ -28,12 +28,20 @@ class BySource:
         self._places = xp.searchsorted(self.sources, xp.take(sources, self._order))
         self._targets = xp.astype(xp.take(targets, self._order), xp.int64)
 
+    def _part(self, place: slice) -> slice:
+        return slice(*self.backend.read(self._starts[place.start], self._starts[place.stop]))
+
+    def cells(self, place: slice) -> tuple[Array, Array]:
+        """The pairs of the sources at `place`: their targets, and their sources' places there."""
+        part = self._part(place)
+        return self._targets[part], self._places[part] - place.start
+
     def pick(self, tables: Iterable[tuple[slice, Array]]) -> Array:
         """Each pair's entry, from tables with a row per source and a column per node."""
         backend, xp = self.backend, self.backend.xp
         found = backend.empty((self._order.shape[0], 1), xp.float64)
         for place, table in tables:
-            part = slice(*backend.read(self._starts[place.start], self._starts[place.stop]))
+            part = self._part(place)
             found[part, 0] = table[self._places[part] - place.start, self._targets[part]]
         out = xp.zeros_like(found)
         scatter_add(backend, out, self._order, found)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from gpugraph.backend import Array, Backend, as_array, backend_for, move
-from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.arguments import check_integer, warn
 from gpugraph.graph.ids import first_true
 
 
@@ -90,11 +90,16 @@ def _scores(name: str, values: Any, backend: Backend) -> Array:
 
 def _refuse_labels(xp: Any, first: Array, second: Array) -> None:
     """Catch the order of arguments that scikit-learn has."""
-    whole = xp.isdtype(first.dtype, ("bool", "integral"))
-    if whole and xp.isdtype(second.dtype, "real floating") and first.shape == second.shape:
-        values = xp.astype(first, xp.int64)
-        if bool(xp.all((values == 0) | (values == 1))):
-            raise ValueError(
-                "positive looks like labels; pass the scores of the true links and then those of "
-                "the non-edges, as in (scores[labels == 1], scores[labels == 0])"
-            )
+    if first.shape != second.shape:
+        return
+    whole = [xp.isdtype(x.dtype, ("bool", "integral")) for x in (first, second)]
+    values = [xp.astype(x, xp.float64) for x in (first, second)]
+    binary, also = (bool(xp.all((x == 0) | (x == 1))) for x in values)
+    message = (
+        "positive looks like labels; pass the scores of the true links and then those of the "
+        "non-edges, as in (scores[labels == 1], scores[labels == 0])"
+    )
+    if binary and whole == [True, False]:
+        raise ValueError(message)
+    if binary and not also and 0 < float(xp.mean(values[0])) < 1:
+        warn(message)

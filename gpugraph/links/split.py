@@ -117,7 +117,7 @@ def _non_edges(g: Graph, count: int, seed: int) -> Array:
     if count > missing.count:
         raise ValueError(
             f"{count:,} non-edges were asked for, and the graph has only {missing.count:,}; "
-            "lower n_negatives or test_size"
+            "ask for fewer, or hold out fewer edges"
         )
     g._backend.require_memory(48 * count, f"drawing {count:,} non-edges", "lower n_negatives")
     return missing[distinct_draws(g._backend, stream(seed, "non-edges"), count, missing.count)]

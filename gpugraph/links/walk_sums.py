@@ -2,22 +2,23 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_number, check_positive
 from gpugraph.features.cohesion import refuse_directed
-from gpugraph.features.katz import check_factor, default_factor, spectral_radius
 from gpugraph.features.pagerank import check_damping
+from gpugraph.features.radius import Radius
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.linalg import Stopping
-from gpugraph.linalg.resolvent import Resolvent
+from gpugraph.linalg.resolvent import Cells, Resolvent
 from gpugraph.links.by_source import BySource
 
 _TOL, _MAX_ITER = 1e-8, 10_000
+_LEAST_TOL = 1e-12
 _BYTES_PER_CELL = 56
 _USUAL_BLOCK = {1: 16, 32: 64}  # columns, by the lanes in a team
 _WIDEST_BLOCK = 256
@@ -124,35 +125,41 @@ class _WalkSum(ABC):
         self.stopping = Stopping.checked(tol, max_iter, 64)
         self.adjacency = g._adjacency(weighted).in_float64()
         self.adjacency.refuse_negative(self.title)
+        if tol < _LEAST_TOL:
+            raise ValueError(f"tol={tol:g} is lost in rounding; pass {_LEAST_TOL:g} or more")
+        if (largest := self.adjacency.weight_range[1]) and not 1e-100 <= largest <= 1e100:
+            raise ValueError(f"{self.title} cannot take weights of up to {largest:g}; scale them")
         size = _BYTES_PER_CELL * g.n_nodes + (20 + 16 * g.weighted) * g._matrix.n_entries
         self.backend.require_memory(size, self.title, "take a subgraph")
         self.symmetric = not g.directed
 
     @abstractmethod
-    def _columns(self, sources: Array) -> Array:
+    def _columns(self, sources: Array, wanted: Cells | None) -> Array:
         """The scores from each source, as a column."""
 
-    def tables(self, sources: Array) -> Iterator[tuple[slice, Array]]:
-        """Places among `sources`, each with their scores for all nodes."""
+    def tables(
+        self, sources: Array, cells: Callable[[slice], Cells] | None = None
+    ) -> Iterator[tuple[slice, Array]]:
+        """Places among `sources`, each with their scores for all nodes, or at `cells`."""
         backend, count, column = self.backend, sources.shape[0], 8 * max(self.g.n_nodes, 1)
         usual = _USUAL_BLOCK[backend.lanes]
         size = min(max(usual, backend.best_tile // (4 * column) // usual * usual), _WIDEST_BLOCK)
         size = max(1, min(size, 8 * backend.memory_budget() // (_BYTES_PER_CELL * column)))
         for first in range(0, count, size):
             place = slice(first, min(first + size, count))
-            yield place, self._columns(sources[place]).T
+            yield place, self._columns(sources[place], cells(place) if cells else None).T
 
     def of_pairs(self, pairs: Array) -> Array:
         groups = BySource(self.backend, pairs, self.g.n_nodes, self.symmetric)
-        return groups.pick(self.tables(groups.sources))
+        return groups.pick(self.tables(groups.sources, groups.cells))
 
     def _system(self, along: Adjacency, scales: Array, radius: float) -> Resolvent:
         reverse = along.T.matrix if self.g.directed else None
         return Resolvent(along.matrix, reverse, scales, radius, self.stopping)
 
-    def _walks(self, system: Resolvent, origins: Array | None) -> Array:
+    def _walks(self, system: Resolvent, origins: Array | None, wanted: Cells | None) -> Array:
         try:
-            solution = system.columns(origins)
+            solution = system.columns(origins, wanted)
         except OverflowError:
             raise ValueError(
                 f"the walk counts of {self.title} overflow; lower its factor"
@@ -170,15 +177,16 @@ class KatzIndex(_WalkSum):
 
     def __init__(self, g: Graph, *, beta: float | None = None, **solver: Any) -> None:
         super().__init__(g, **solver)
-        adjacency, factor = self.adjacency, 1.0 if beta is None else check_positive("beta", beta)
-        radius = spectral_radius(adjacency)
-        if beta is None and adjacency.weight_range[1] > 0:
-            factor = default_factor(adjacency, radius)
-        check_factor("beta", factor, adjacency, radius)
-        self.system = self._system(adjacency.T, factor * adjacency.ones(), factor * radius)
+        beta = None if beta is None else check_positive("beta", beta)
+        radius = Radius.of(self.adjacency)
+        factor = radius.checked_factor("beta", beta)
+        if radius.rough:
+            self.title += f", whose beta must be below {radius.bound},"
+        scales = factor * self.adjacency.ones()
+        self.system = self._system(self.adjacency.T, scales, factor * radius.value)
 
-    def _columns(self, sources: Array) -> Array:
-        return self._walks(self.system, sources)
+    def _columns(self, sources: Array, wanted: Cells | None) -> Array:
+        return self._walks(self.system, sources, wanted)
 
 
 class LeichtIndex(_WalkSum):
@@ -190,13 +198,13 @@ class LeichtIndex(_WalkSum):
         if not 0 < (beta := check_number("beta", beta)) < 1:
             raise ValueError(f"beta must lie between 0 and 1, not {beta}")
         xp, adjacency, degrees = self.xp, self.adjacency, self.adjacency.row_sums()
-        radius = spectral_radius(adjacency, _MAX_ITER) or 1.0
+        radius = Radius.of(adjacency, _MAX_ITER).value or 1.0
         self.system = self._system(adjacency, beta / radius * adjacency.ones(), beta)
         root = math.sqrt(float(xp.sum(degrees))) * math.sqrt(radius)
         self.factors = root / xp.where(degrees > 0, degrees, math.inf)
 
-    def _columns(self, sources: Array) -> Array:
-        table = self._walks(self.system, sources)
+    def _columns(self, sources: Array, wanted: Cells | None) -> Array:
+        table = self._walks(self.system, sources, wanted)
         table += self._identity(sources)
         table *= self.factors[:, None]
         table *= self.xp.take(self.factors, sources)
@@ -217,13 +225,13 @@ class RootedPageRank(_WalkSum):
         if g.directed and g.n_nodes:
             # D^-1 G^T D is the same sum along the in-edges. Dead ends lower the row sums.
             self.forth = self._system(self.adjacency.T, alpha / self.degrees, alpha)
-            self.row_sums = 1 + self._walks(self.back, None)
+            self.row_sums = 1 + self._walks(self.back, None, None)
 
-    def _columns(self, sources: Array) -> Array:
+    def _columns(self, sources: Array, wanted: Cells | None) -> Array:
         identity = self._identity(sources)
-        back = forth = self._walks(self.back, sources) + identity
+        back = forth = self._walks(self.back, sources, wanted) + identity
         if self.forth is not self.back:
-            forth = self._walks(self.forth, sources) + identity
+            forth = self._walks(self.forth, sources, wanted) + identity
         table = forth * self.degrees[:, None]
         table /= self.xp.take(self.degrees * self.row_sums[:, 0], sources)
         table += back / self.row_sums

@@ -1,0 +1,86 @@
+"""Joins files of features and labels to a graph by their ids."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpugraph.backend import HOST, to_numpy
+from gpugraph.graph import Graph
+from gpugraph.graph.ids import NodeIndex, as_ids, id_at
+from gpugraph.io.node_lists import rows_or_unknown
+from gpugraph.io.node_tables import NodeTable, labels_of, numbers_of
+from gpugraph.io.tables import node_column
+
+
+def with_isolated(g: Graph, table: NodeTable) -> Graph:
+    """`g`, and after its nodes those that only the table has."""
+    extra = table.ids.filter(to_numpy(rows_or_unknown(g, table.ids)) < 0).unique()
+    known, extra = node_column(g), extra.cast(pa.large_string())
+    integers = pc.all(
+        pc.match_substring_regex(extra, r"^(0|-?[1-9]\d{0,17})$"), min_count=0
+    ).as_py()
+    kind = known.type if integers else pa.large_string()
+    ids = pa.concat_arrays([known.cast(kind), extra.cast(kind)])
+    index = NodeIndex.given(g._backend, ids if kind == pa.large_string() else ids.to_numpy())
+    return Graph._from_rows(index, g._edge_rows(), g.directed, g.dtype)
+
+
+def _file_rows(g: Graph, table: NodeTable, drop_unknown: bool) -> np.ndarray:
+    """For each node, its row in the table, or -1."""
+    rows, ids = to_numpy(rows_or_unknown(g, table.ids)), as_ids("the ids", table.ids, HOST)
+    known = np.flatnonzero(rows >= 0)
+    if len(known) < len(rows) and not drop_unknown:
+        row = int(np.argmin(rows))
+        raise table.fault(
+            row,
+            f"{id_at(ids, row)!r} is not among the graph's nodes; pass --unknown add to keep the "
+            "features' nodes that have no edge, or --unknown drop to skip such rows",
+        )
+    places = np.full(g.n_nodes, -1)
+    places[rows[known[::-1]]] = known[::-1]
+    again = known[places[rows[known]] != known]
+    if again.size:
+        raise table.fault(
+            int(again[0]), f"{id_at(ids, int(again[0]))!r} has a row already; keep one"
+        )
+    return places
+
+
+def joined_features(g: Graph, table: NodeTable, drop_unknown: bool) -> np.ndarray:
+    places = _file_rows(g, table, drop_unknown)
+    if (lacking := np.flatnonzero(places < 0)).size:
+        raise ValueError(
+            f"{table.path} has no row for {lacking.size:,} of the nodes, such as "
+            f"{g.nodes[lacking[:1]].tolist()[0]!r}; its first row must be a header"
+        )
+    return numbers_of(table)[places]
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    names: Any  # of the classes, as the file has them
+    classes: np.ndarray  # of each node, or -1
+    parts: np.ndarray | None
+
+    @classmethod
+    def joined(cls, g: Graph, table: NodeTable, drop_unknown: bool) -> "Labels":
+        places, (labels, parts) = _file_rows(g, table, drop_unknown), labels_of(table)
+        names = labels.unique().drop_null().sort()
+        classes = np.append(pc.index_in(labels, names).fill_null(-1).to_numpy(), -1)[places]
+        return cls(names, classes, None if parts is None else np.append(parts, "")[places])
+
+    def masks(self, share: float, seed: int) -> dict[str, np.ndarray]:
+        """The file's split, or else `share` of each class, rounded down, for validation."""
+        labelled = self.classes >= 0
+        if self.parts is not None:
+            return {
+                part: labelled & (self.parts == part) for part in ("train", "validation", "test")
+            }
+        order = np.lexsort([np.random.default_rng(seed).random(len(labelled)), self.classes])
+        ordered, held = self.classes[order], np.empty_like(labelled)
+        first, end = (np.searchsorted(ordered, ordered, side) for side in ("left", "right"))
+        held[order] = np.arange(len(order)) - first < np.floor(share * (end - first))
+        return {"train": labelled & ~held, "validation": labelled & held}
