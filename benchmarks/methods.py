@@ -16,11 +16,13 @@ from benchmarks.setting import Setting, check
 from gpugraph.bench.quality import label_f1
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
+from gpugraph.linalg.points import unit_rows
 
 
 def _hope(g: gg.Graph, **options: Any) -> Any:
+    """With rows of unit length: as they come, they are too short for the classifier's penalty."""
     factors = gg.hope(g, dim=64, **options)
-    return g._backend.xp.concat([factors.source, factors.target], axis=1)
+    return unit_rows(g._backend, g._backend.xp.concat([factors.source, factors.target], axis=1))
 
 
 _EMBEDDINGS: dict[str, Callable[..., Any]] = {
@@ -54,7 +56,7 @@ def compare_embeddings(setting: Setting) -> Iterator[Row]:
         for name, embed in _EMBEDDINGS.items():
             embed(gg.grid_graph(20, 20, device=setting.device))  # compiles the kernels
             (timed,) = race(partial(embed, g, seed=0), repeats=1, warm_up=False)
-            scores = label_f1(gg.to_numpy(timed.result), labels, labelled=0.1, splits=10)
+            scores = label_f1(gg.to_numpy(timed.result), labels, 0.1, splits=10, solver="liblinear")
             aims = _NETMF_TARGETS if (name, title) == ("netmf", "BlogCatalog") else (None, None)
             yield Row(f"{name}, {title}", timed.seconds, "s")
             for mean, score, aim in zip(("Micro", "Macro"), scores, aims, strict=True):

@@ -156,3 +156,26 @@ def test_progress_shows_only_on_a_terminal(run):
     assert b"training" in os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("line --order 2 --epochs 2 --seed 1", {"order": 2, "epochs": 2, "seed": 1}),
+        ("graph_factorization --weight-decay 1 --seed 1", {"weight_decay": 1, "seed": 1}),
+        ("grarep --order 2", {"order": 2}),
+        ("netmf --window 3 --eigenpairs exact", {"window": 3, "eigenpairs": None}),
+        ("prone --mu 0.5 --theta 1", {"mu": 0.5, "theta": 1}),
+        (
+            "hope --similarity rooted_pagerank --damping 0.5",
+            {"similarity": "rooted_pagerank", "alpha": 0.5},
+        ),
+    ],
+)
+def test_each_method_writes_what_its_function_returns(run, flags, options):
+    assert run(f"embed in.csv -o out.parquet --dim 2 --method {flags}").status == 0
+    g, method = gg.read_graph("in.csv", directed=False), flags.split()[0]
+    expected = getattr(gg, method)(g, dim=1 if method == "hope" else 2, **options)
+    if method == "hope":
+        expected = np.hstack([expected.source, expected.target])
+    assert_equal(np.column_stack(pq.read_table("out.parquet").columns[1:]), expected)

@@ -136,6 +136,9 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     features = ["adamic_adar", "jaccard", "pair_distance", "katz_index", "dot"]
     gg.link_features(chain, gg.split_edges(chain, seed=0).negatives, features, embedding=block)
     gg.top_links(chain, 1)
+    gg.train_embedding(chain, dim=2, steps=1)
+    for network in (gg.gnn.GCN, gg.gnn.GraphSAGE):
+        network(2, max_epochs=1).fit(chain, block, [0, 0, 1, 1])
     gg.top_links(chain, 1, score=block)
     path = gg.grid_graph(1, 500, device=EMULATED)
     multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import eigsh
 
 import gpugraph as gg
 from benchmarks import link_quality
+from benchmarks.methods import cora_accuracy
 from gpugraph.bench.quality import label_f1, read_labels
 from tests.devices import mock_cupy
 from tests.support import assert_close, assert_equal, to_scipy
@@ -206,3 +207,22 @@ def test_published_link_aucs(device, data, name):
     means, margins = link_quality.published(name)
     gaps = link_quality.mean_aucs(data / "linkpred", name, device) - means
     assert (abs(gaps) <= margins).all(), gaps
+
+
+@pytest.mark.heavy
+def test_gcn_reaches_its_published_accuracy_on_cora(device, data):
+    seeds = 3 if device in ("stand-in", mock_cupy.NAME) else 20
+    assert cora_accuracy(data / "cora", device, gg.gnn.GCN, seeds) >= 81
+
+
+def test_netmf_reaches_its_published_f1_on_blogcatalog(data):
+    g = gg.read_graph(data / "blogcatalog" / "edges.txt.gz")
+    labels = read_labels(g, data / "blogcatalog" / "labels.csv")
+    micro, macro = label_f1(gg.netmf(g), labels, labelled=0.1, splits=10, solver="liblinear")
+    assert micro >= 37.3
+    assert macro >= 21.9
+
+
+def test_a_label_without_examples_is_never_predicted():
+    labels = np.eye(9, dtype=bool)[[*np.arange(399) % 8]]
+    assert label_f1(0.2 * labels, labels)[0] > 90

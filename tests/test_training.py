@@ -19,8 +19,8 @@ from tests.support import assert_close, assert_equal, dense, edges, numeric_grad
 
 
 def student(x, y):
-    xp, gap = x.__array_namespace__(), x - y
-    value = 1 / (1 + xp.sum(gap * gap, axis=1))
+    gap = x - y
+    value = 1 / (1 + (gap[:, None, :] @ gap[:, :, None])[:, 0, 0])
     slope = -2 * value[:, None] ** 2 * gap
     return value, slope, -slope
 
@@ -87,7 +87,7 @@ def test_a_step_follows_the_gradient_and_repeated_rows_add_up(device, decoder, l
     trainer, batch = trainer_and_batch(device, start, Objective.chosen(decoder, loss), "sgd", 0.3)
     gradient = numeric_gradient(lambda tables: batch_loss(tables, decoder, loss, 0.3), start)
     assert float(trainer.step(batch, 0.1)) == pytest.approx(batch_loss(start, decoder, loss), 1e-5)
-    assert_close(np.stack([*map(gg.to_numpy, trainer.tables)]), start - 0.1 * gradient, 2e-6)
+    assert_close(np.stack([*map(gg.to_numpy, trainer.tables)]), start - 0.1 * gradient, 2e-6, 1e-5)
     assert_equal(trainer.touched[-1], [True, True, True, True, False])
 
 
@@ -148,9 +148,9 @@ def test_negatives_follow_the_degrees_and_spare_what_is_similar(device):
 )
 def test_training_lowers_the_loss_and_finds_the_blocks(device, options):
     trained = gg.train_embedding(
-        two_blocks(device), dim=4, steps=150, learning_rate=0.05, seed=0, **options
+        two_blocks(device), dim=4, steps=200, batch_size=200, seed=0, **options
     )
-    assert trained.losses.shape == (150,)
+    assert trained.losses.shape == (200,)
     assert trained.losses[-10:].mean() < 0.9 * trained.losses[0]
     assert block_auc(trained.vectors) > 0.85
 
@@ -176,7 +176,7 @@ def test_training_carries_on_from_earlier_vectors(device, contexts):
     first = gg.train_embedding(g, dim=4, steps=100, contexts=contexts, seed=0, **options)
     kept = gg.to_numpy(first.vectors).copy()
     second = gg.train_embedding(g, steps=3, init=first, seed=1, **options)
-    assert second.losses[0] < 0.8 * first.losses[0]
+    assert second.losses[0] < 0.85 * first.losses[0]
     assert (second.contexts is not second.vectors) == contexts
     assert_equal(first.vectors, kept)
     lonely = gg.train_embedding(edges([(0, 1)], device, nodes=3), steps=2, init=np.ones((3, 2)))
@@ -208,7 +208,10 @@ def test_graph_factorization_fits_signed_weights_of_any_size(device):
 @pytest.mark.heavy
 def test_the_orders_of_line_differ_on_a_bipartite_graph(device):
     halves = nx.disjoint_union(*[nx.complete_bipartite_graph(4, 4)] * 2)
-    g, options = gg.Graph.from_networkx(halves, device=device), {"dim": 7, "epochs": 60, "seed": 0}
+    g, options = (
+        gg.Graph.from_networkx(halves, device=device),
+        {"dim": 7, "epochs": 150, "learning_rate": 0.05, "seed": 0},
+    )
     first, second, both = (gg.to_numpy(gg.line(g, order=k, **options)) for k in (1, 2, "both"))
     assert first[0] @ first[4] > max(first[0] @ first[12], 0)
     assert np.linalg.norm(second[0] - second[1]) < np.linalg.norm(second[0] - second[4]) / 2

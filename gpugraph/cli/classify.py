@@ -88,8 +88,8 @@ def classify(
             x = joined_features(g, x, drop)
         elif x.shape[0] != g.n_nodes:
             raise ValueError(
-                f"{features} has {x.shape[0]:,} rows for {g.n_nodes:,} nodes; a table with a column "
-                "of ids says which is which"
+                f"{features} has {x.shape[0]:,} rows for {g.n_nodes:,} nodes; a table with a "
+                "column of ids says which is which"
             )
         truth = Labels.joined(g, known, drop)
     if validation is not None and truth.parts is not None:

@@ -11,7 +11,7 @@ from gpugraph.backend import HOST, to_numpy
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import NodeIndex, as_ids, id_at
 from gpugraph.io.node_lists import rows_or_unknown
-from gpugraph.io.node_tables import NodeTable, labels_of, numbers_of
+from gpugraph.io.node_tables import NodeTable, is_id_name, labels_of, numbers_of
 from gpugraph.io.tables import node_column
 
 
@@ -30,6 +30,12 @@ def with_isolated(g: Graph, table: NodeTable) -> Graph:
 
 def _file_rows(g: Graph, table: NodeTable, drop_unknown: bool) -> np.ndarray:
     """For each node, its row in the table, or -1."""
+    named = pa.array([table.id_name], pa.large_string())
+    if not is_id_name(table.id_name) and to_numpy(rows_or_unknown(g, named))[0] >= 0:
+        raise ValueError(
+            f"{table.path} has the node {table.id_name!r} where the header belongs; start it with "
+            "a row of column names, with 'node' over the ids"
+        )
     rows, ids = to_numpy(rows_or_unknown(g, table.ids)), as_ids("the ids", table.ids, HOST)
     known = np.flatnonzero(rows >= 0)
     if len(known) < len(rows) and not drop_unknown:
@@ -54,7 +60,7 @@ def joined_features(g: Graph, table: NodeTable, drop_unknown: bool) -> np.ndarra
     if (lacking := np.flatnonzero(places < 0)).size:
         raise ValueError(
             f"{table.path} has no row for {lacking.size:,} of the nodes, such as "
-            f"{g.nodes[lacking[:1]].tolist()[0]!r}; its first row must be a header"
+            f"{g.nodes[lacking[:1]].tolist()[0]!r}; add them, or take a subgraph"
         )
     return numbers_of(table)[places]
 

@@ -62,7 +62,7 @@ def train_embedding(
     similarity: str | Callable[..., Any] = "edges",
     decoder: str | Callable[..., Any] = "sigmoid",
     loss: str | Callable[..., Any] | None = None,
-    negatives: int = 5,
+    negatives: int | None = None,
     contexts: bool | None = None,
     optimizer: str = "adam",
     learning_rate: float | None = None,
@@ -97,7 +97,8 @@ def train_embedding(
         where `S = 0`. By default the one that goes with the decoder, in that order. Or a function
         `(decoded, S) -> (losses, slopes)` of two vectors. Functions may be called from any thread.
     negatives
-        Targets with `S = 0` for each pair, drawn by their number of edges to the power 3/4.
+        Targets with `S = 0` for each pair, drawn by their number of edges to the power 3/4. By
+        default 5 with a second table, and otherwise 1: one table cannot set most pairs far apart.
     contexts
         Give the targets a second table. By default only if `init` has one.
     optimizer, learning_rate
@@ -121,7 +122,6 @@ def train_embedding(
     """
     backend, xp, seed = g._backend, g._backend.xp, resolve_seed(seed)
     objective = Objective.chosen(decoder, loss)
-    negatives = check_integer("negatives", negatives, minimum=0, maximum=_MOST_NEGATIVES)
     check_choice("optimizer", optimizer, ROW_OPTIMISERS)
     check_choice("contexts", contexts, (None, False, True))
     check_choice("anneal", anneal, (False, True))
@@ -130,6 +130,9 @@ def train_embedding(
     weight_decay = check_non_negative("weight_decay", weight_decay)
     given = _given_tables(g, init, contexts)
     dim, count = _dimension(dim, given), len(given) or 1 + bool(contexts)
+    if negatives is None:
+        negatives = 5 if count == 2 else 1
+    negatives = check_integer("negatives", negatives, minimum=0, maximum=_MOST_NEGATIVES)
 
     held = g.n_nodes * (4 * dim * (count * ROW_OPTIMISERS[optimizer].TABLES + 1) + BYTES_PER_NODE)
     held += 12 * g._matrix.n_entries

@@ -31,10 +31,15 @@ _PARTS = {
 class NodeTable:
     path: Path
     ids: Any  # as text, or as Parquet has them
+    id_name: str
     columns: Any  # the others, as an Arrow table
 
     def fault(self, row: int, problem: str) -> ValueError:
         return ValueError(f"{self.path}: row {row + 1:,} below the header: {problem}")
+
+
+def is_id_name(name: str) -> bool:
+    return name.strip().lower() in _ID_NAMES
 
 
 def read_node_file(path: Path) -> Any:
@@ -54,7 +59,7 @@ def read_node_file(path: Path) -> Any:
         raise ValueError(f"{path} needs a header row, a column of ids and at least one other")
     key = next((names.index(name) for name in _ID_NAMES if name in names), 0)
     others = [i for i, name in enumerate(names) if i != key and name]
-    found = NodeTable(path, table.column(key), table.select(others))
+    found = NodeTable(path, table.column(key), table.column_names[key], table.select(others))
     if found.ids.null_count:
         raise found.fault(found.ids.is_null().index(True).as_py(), "the id is missing")
     return found
