@@ -121,3 +121,11 @@ def test_column_dots(device):
     a, b = np.random.default_rng(9).normal(size=(2, 700, 35))
     dots = column_dots(backend_named(device), on(device, a), on(device, b))
     assert_close(dots, (a * b).sum(axis=0), atol=1e-11)
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [("float32", 70), ("float64", 33)])
+def test_a_wide_block_is_multiplied_in_panels(monkeypatch, dtype, columns):
+    monkeypatch.setattr("gpugraph.kernels.product._CACHE_BYTES", 0)
+    g = gg.rmat(9, seed=0)
+    x = np.random.default_rng(0).integers(0, 9, (512, columns)).astype(dtype)
+    assert (SparseProduct(g._matrix)(x) == g.to_sparse() @ x).all()

@@ -15,14 +15,18 @@ from gpugraph.io.node_tables import NodeTable, is_id_name, labels_of, numbers_of
 from gpugraph.io.tables import node_column
 
 
+def _all_integers(column: Any) -> bool:
+    """Whether the column is text, and each cell prints back from an integer as it was written."""
+    if column.type not in (pa.string(), pa.large_string()):
+        return False
+    return pc.all(pc.match_substring_regex(column, r"^(0|-?[1-9]\d{0,17})$"), min_count=0).as_py()
+
+
 def with_isolated(g: Graph, table: NodeTable) -> Graph:
     """`g`, and after its nodes those that only the table has."""
     extra = table.ids.filter(to_numpy(rows_or_unknown(g, table.ids)) < 0).unique()
     known, extra = node_column(g), extra.cast(pa.large_string())
-    integers = pc.all(
-        pc.match_substring_regex(extra, r"^(0|-?[1-9]\d{0,17})$"), min_count=0
-    ).as_py()
-    kind = known.type if integers else pa.large_string()
+    kind = known.type if _all_integers(extra) else pa.large_string()
     ids = pa.concat_arrays([known.cast(kind), extra.cast(kind)])
     index = NodeIndex.given(g._backend, ids if kind == pa.large_string() else ids.to_numpy())
     return Graph._from_rows(index, g._edge_rows(), g.directed, g.dtype)
@@ -74,6 +78,7 @@ class Labels:
     @classmethod
     def joined(cls, g: Graph, table: NodeTable, drop_unknown: bool) -> "Labels":
         places, (labels, parts) = _file_rows(g, table, drop_unknown), labels_of(table)
+        labels = labels.cast(pa.int64()) if _all_integers(labels) else labels
         names = labels.unique().drop_null().sort()
         classes = np.append(pc.index_in(labels, names).fill_null(-1).to_numpy(), -1)[places]
         return cls(names, classes, None if parts is None else np.append(parts, "")[places])

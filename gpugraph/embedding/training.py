@@ -27,7 +27,8 @@ from gpugraph.linalg.optimisers import EXPLOSION, ROW_OPTIMISERS, diverged
 
 MOST_DIMENSIONS = 4096
 _MOST_NEGATIVES = 1024
-_RATES = {"adam": 0.01, "sgd": 0.025}
+_SGD_RATE = 0.025
+_ADAM_STRIDE = 0.1  # Adam moves each coordinate by about its rate, and so a row by this
 _LARGEST_BATCH = 1 << 16
 _SMALLEST_BATCH = 32
 _FEWEST_STEPS = 300
@@ -102,7 +103,8 @@ def train_embedding(
     contexts
         Give the targets a second table. By default only if `init` has one.
     optimizer, learning_rate
-        "adam", by default at 0.01, or "sgd", at 0.025. With `anneal` the rate falls linearly to 0.
+        "adam", by default at `0.1 / sqrt(dim)`, or "sgd", at 0.025. With `anneal` the rate falls
+        linearly to 0.
     weight_decay
         Each pair also pulls its two vectors to 0, as by a loss of `weight_decay |z|^2 / 2`.
     batch_size
@@ -125,11 +127,11 @@ def train_embedding(
     check_choice("optimizer", optimizer, ROW_OPTIMISERS)
     check_choice("contexts", contexts, (None, False, True))
     check_choice("anneal", anneal, (False, True))
-    rate = _RATES[optimizer] if learning_rate is None else learning_rate
-    rate = check_positive("learning_rate", rate)
     weight_decay = check_non_negative("weight_decay", weight_decay)
     given = _given_tables(g, init, contexts)
     dim, count = _dimension(dim, given), len(given) or 1 + bool(contexts)
+    rate = _SGD_RATE if optimizer == "sgd" else _ADAM_STRIDE / math.sqrt(dim)
+    rate = rate if learning_rate is None else check_positive("learning_rate", learning_rate)
     if negatives is None:
         negatives = 5 if count == 2 else 1
     negatives = check_integer("negatives", negatives, minimum=0, maximum=_MOST_NEGATIVES)

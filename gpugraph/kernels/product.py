@@ -9,7 +9,7 @@ adds in a fixed order. An unweighted matrix reads no values.
 from collections.abc import Callable
 from typing import Any
 
-from gpugraph.backend import Array
+from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
     add_scaled,
@@ -41,7 +41,7 @@ TILE, PER_LANE, PANEL, WEIGHTED = constant(), constant(), constant(), constant()
 _PER_LANE = {1: 1024, 32: 8}  # a lane's share of a tile, by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
 _PREFETCH_DISTANCE = 48
-_WIDEST_PANEL = {1: 16, 32: 1}
+_PANEL_BYTES, _CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
 
 
 @helper
@@ -236,6 +236,17 @@ def _add_carries(
             out[row, column] += total
 
 
+def _panel_width(backend: Backend, x: Array) -> int:
+    return 8 * _PANEL_BYTES // backend.xp.finfo(x.dtype).bits if backend.lanes == 1 else 1
+
+
+def _copy_columns(backend: Backend, x: Array, first: int, out: Array, at: int, count: int) -> None:
+    def copy(rows: slice) -> None:
+        out[rows, at : at + count] = x[rows, first : first + count]
+
+    backend.by_rows(copy, x.shape[0], _PANEL_BYTES)
+
+
 class SparseProduct:
     """Multiplies one matrix, square or not, by vectors and by blocks of columns."""
 
@@ -250,6 +261,22 @@ class SparseProduct:
         self._tile_rows = xp.astype(xp.searchsorted(row_ends, cuts), xp.int32)
 
     def __call__(self, x: Array) -> Array:
+        backend = self.matrix.backend
+        if backend.lanes > 1 or x.ndim == 1 or self.matrix.n_entries < _READS_PER_COPY * x.shape[0]:
+            return self._multiply(x)
+        panel = _panel_width(backend, x)
+        if x.shape[1] < 2 * panel or x.size // panel * _PANEL_BYTES < _CACHE_BYTES:
+            return self._multiply(x)
+        # A few columns at a time, copied together, stay in a CPU's cache where whole rows do not.
+        out = backend.empty((self.matrix.n_rows, x.shape[1]), x.dtype)
+        for first in range(0, x.shape[1], panel):
+            count = min(panel, x.shape[1] - first)
+            part = backend.empty((x.shape[0], count), x.dtype)
+            _copy_columns(backend, x, first, part, 0, count)
+            _copy_columns(backend, self._multiply(part), 0, out, first, count)
+        return out
+
+    def _multiply(self, x: Array) -> Array:
         matrix, backend, xp = self.matrix, self.matrix.backend, self.matrix.backend.xp
         columns = 1 if x.ndim == 1 else x.shape[1]
         trailing = () if columns == 1 else (columns,)
@@ -268,7 +295,7 @@ class SparseProduct:
             cost=self._tile * columns,
             TILE=self._tile,
             PER_LANE=self._per_lane,
-            PANEL=min(1 << (columns.bit_length() - 1), _WIDEST_PANEL[backend.lanes]),
+            PANEL=min(1 << (columns.bit_length() - 1), _panel_width(backend, x)),
             WEIGHTED=matrix.weighted,
         )
         backend.launch(
