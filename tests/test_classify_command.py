@@ -4,6 +4,7 @@ import gzip
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -68,6 +69,16 @@ def test_parquet_and_matrix_market_give_the_same(classify, run):
         assert classify(f"--features {name}") == expected
 
 
+def test_labels_as_people_save_them_give_the_same(classify):
+    expected = classify()
+    assert classify(labels=",label\nJon,crow\n007,01\n") == expected
+    assert classify("--no-label=-1", labels=LABELS + "Sam,-1\n") == expected
+    both = "node,age,rich,label\nSam,20,0,\n007,40.5,1,01\nJon,22,0,crow\nArya,10,1,\n"
+    assert classify("--labels x.csv", both) == expected
+    pd.read_csv("x.csv", dtype={"node": str}).iloc[[2, 0, 3, 1], :3].to_parquet("x.parquet")
+    assert classify("--features x.parquet") == expected
+
+
 def test_ids_that_the_graph_lacks_can_be_added_or_dropped(classify):
     more = FEATURES + "Ned,50,1\n"
     assert "row 5 below the header: 'Ned' is not among" in classify(features=more)
@@ -82,7 +93,7 @@ def test_accuracy_is_reported_for_each_part(run, device, split):
     g = gg.stochastic_block_model([20, 20], [[0.5, 0.01], [0.01, 0.5]], seed=0)
     gg.write_graph(g, "g.csv")
     scipy.io.mmwrite("x.mtx", sparse.eye_array(40))
-    labels = {"id": range(40), "class": np.repeat([7, -1], 20)}
+    labels = {"id": range(40), "class": np.repeat([7, -3], 20)}
     labels |= {"split": ["train", "Val", "test", "none"] * 10} if split else {}
     pq.write_table(pa.table(labels), "y.parquet")
     text = run(
@@ -119,6 +130,10 @@ def test_accuracy_is_reported_for_each_part(run, device, split):
         ({"labels": "node,a,b\nJon,1,2\n"}, "name one column 'label'"),
         ({"labels": "node,label\nJon,crow\n"}, "fewer than two classes"),
         ({"labels": "node,label,split\nJon,crow,dev\n"}, "the split 'dev' is not"),
+        ({"labels": ",who,label\n0,Jon,a\n1,Sam,b\n"}, "no name, which may hold the ids"),
+        ({"labels": LABELS + "Sam,NA\n"}, "--no-label=NA"),
+        ({"labels": "node,label\nJon,0.37\nSam,1\n"}, "0.37 is a measure"),
+        ({"features": "node,\nJon,1\n"}, "at least one other"),
         ({"flags": "--hops 3"}, "gcn has no --hops"),
         ({"flags": "--learning-rate 1e30"}, "diverged with learning_rate"),
         ({"flags": "-o x.csv"}, "x.csv is the input file"),

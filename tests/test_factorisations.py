@@ -210,3 +210,16 @@ def test_only_small_matrices_reach_the_host(embed):
     g = gg.rmat(12, seed=0, device="stand-in")
     with at_most(waits=150, transferred=25 * 32**2):
         embed(g, dim=8)
+
+
+@pytest.mark.heavy
+def test_hope_sums_walks_through_a_directed_hub(device):
+    g = edges([arc for v in range(1, 1001) for arc in ((0, v), (v, 0))], device, directed=True)
+    assert_close(gg.hope(g, dim=2).singular_values, [1, 1 / 3], 0, 1e-4)
+
+
+def test_rooted_pagerank_takes_weights_of_many_sizes():
+    weights = 10 ** np.random.default_rng(0).uniform(0, 24, 99)
+    g = gg.Graph.from_edges(range(99), range(1, 100), weights)
+    expected = np.linalg.svd(hope_matrix(dense(g), "rooted_pagerank"), compute_uv=False)[:8]
+    assert_close(gg.hope(g, dim=8, similarity="rooted_pagerank").singular_values, expected, 0, 1e-4)

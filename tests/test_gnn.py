@@ -89,7 +89,7 @@ def test_gradients_match_finite_differences(device, model, form, rate):
     g = gg.Graph.from_networkx(random_networkx(14, 25, True, True, 2), device=device)
     backend, rng, drop = g._backend, np.random.default_rng(1), Dropout(rate, 1, 1)
     known = Supervision.checked(g, {1: 0, 4: 1, 6: 2, 13: 1}, None, None)
-    x = as_features(g, form(rng.normal(size=(14, 3)).clip(-0.3) + 0.3))
+    x = as_features(g, form(rng.normal(size=(14, 3)).astype("f4").clip(-0.3) + 0.3))
     x, gathers, classes = next(model._plan(g, x, known.train, None, 0).batches(0))
     shapes = new_layers(backend, [3, *model._hidden_widths(), 3], model._BRANCHES, 0)
     layers = [[rng.normal(0.2, 0.7, w.shape).astype("f4") for w in layer] for layer in shapes]
@@ -198,6 +198,7 @@ def test_features_are_scaled_as_in_training(device, form):
     ("labels", "train", "names", "rows"),
     [
         (["b", None, "a", ""], None, ["a", "b"], [0, 2]),
+        (np.array(["b", "", "a", "b"], np.dtypes.StringDType()), None, ["a", "b"], [0, 2, 3]),
         ([5, -1, 7, 7], None, [5, 7], [0, 2, 3]),
         ([1, -1, 9, 1], [40, 20, 20], [-1, 1], [1, 3]),
         (np.array([1, np.nan, 0, 1]), np.array([True, False, True, False]), [0, 1], [0, 2]),
@@ -222,6 +223,7 @@ def test_labels_come_in_many_forms(device, labels, train, names, rows):
         ({"labels": [0, 1]}, "labels has 2 rows for 4 nodes"),
         ({"labels": np.eye(4)}, "one class for each node"),
         ({"labels": [0, "a", 1, 1]}, "all numbers or all strings"),
+        ({"labels": [np.inf, 1, 1, 1]}, "inf, which is no class"),
         ({"labels": [0.5, 1, 1, 1]}, "0.5, which is no class"),
         ({"labels": {0: 0, 9: 1}}, "9 is not among"),
         ({"labels": [1, 1, -1, -1]}, "two classes or more"),
@@ -246,6 +248,8 @@ def test_data_that_does_not_match_is_refused(changes, message):
         (GCN(dropout=1), "dropout must be at least 0 and below 1"),
         (GraphSAGE(fanout=[5]), "fanout lists 1 hops, and the network has 2"),
         (SGC(scale_features="both"), "scale_features='both' is not one of"),
+        (GCN(learning_rate=1e20, max_epochs=1), "diverged"),
+        (GCN(random_state=-1), "random_state must be at least 0"),
         (GCN(learning_rate=1e30), r"diverged with learning_rate=1e\+30"),
         (GraphSAGE(learning_rate=1e4), "diverged with learning_rate=10000"),
     ],
@@ -253,6 +257,12 @@ def test_data_that_does_not_match_is_refused(changes, message):
 def test_bad_options_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*problem("cpu"), SIDES)
+
+
+def test_columns_are_centred_before_they_are_rounded(device):
+    g, times = gg.grid_graph(1, 2, device=device), [[1_700_000_000], [1_700_000_002]]
+    model = SGC(0, scale_features="columns", max_epochs=1).fit(g, times, [0, 1])
+    assert_close(model.transform(g, times), [[-1], [1]])
 
 
 def test_a_model_must_be_fitted_on_as_many_features():

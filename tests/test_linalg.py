@@ -5,6 +5,7 @@ import scipy.sparse
 import gpugraph as gg
 from gpugraph.backend import backend_named
 from gpugraph.kernels.dense import column_dots, scatter_add
+from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import Operator, Stopping, block_cg, gmres, lanczos, power_iteration
 from tests.devices.stand_in import at_most
 from tests.support import assert_close, assert_equal, on

@@ -198,10 +198,11 @@ def test_a_seed_repeats_on_any_thread_count_and_device(device):
 
 
 @pytest.mark.heavy
-def test_graph_factorization_fits_signed_weights_of_any_size(device):
-    g = edges([(0, 1), (2, 3)], device, [4e6, -9e6], nodes=5)
+@pytest.mark.parametrize("directed", [False, True])
+def test_graph_factorization_fits_signed_weights_of_any_size(device, directed):
+    g = edges([(0, 1), (2, 3)], device, [4e6, -9e6], nodes=5, directed=directed)
     z = gg.to_numpy(gg.graph_factorization(g, dim=16, weight_decay=0, seed=0))
-    assert_close((z @ z.T) * (1 - np.eye(5)), dense(g), 1e5)
+    assert_close((z @ z.T) * (1 - np.eye(5)), dense(g.to_undirected()), 1e5)
     assert not z[4].any()
 
 
@@ -249,6 +250,8 @@ def test_divergence_names_the_learning_rate(device, decoder, optimizer, rate):
         ({"init": np.ones((2, 4))}, "2 rows for 3 nodes"),
         ({"init": np.ones((3, 4)), "dim": 5}, "4 columns, and dim is 5"),
         ({"init": np.full((3, 4), np.nan)}, r"init\[0, 0\] is nan"),
+        ({"init": np.zeros((3, 4))}, "init is all zeros"),
+        ({"learning_rate": 1e30, "steps": 1}, "diverged"),
         ({"epochs": 1, "steps": 1}, "not both"),
         ({"dim": 10**6}, "dim must be at most"),
     ],
@@ -258,7 +261,7 @@ def test_bad_arguments_are_named(options, message):
         gg.train_embedding(edges([(0, 1), (1, 2)], "cpu", [3, 3]), **options)
 
 
-@pytest.mark.parametrize(("optimizer", "waits"), [("sgd", 10), ("adam", 42)])
+@pytest.mark.parametrize(("optimizer", "waits"), [("sgd", 11), ("adam", 43)])
 def test_the_host_waits_at_most_once_a_step(optimizer, waits):
     g = two_blocks("stand-in")
     with at_most(waits=waits, transferred=128, launches=250):

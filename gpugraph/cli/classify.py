@@ -11,7 +11,7 @@ import typer
 
 import gpugraph as gg
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
-from gpugraph.cli.node_data import Labels, joined_features, with_isolated
+from gpugraph.cli.node_data import Labels, joined_features, with_isolated, without_labels
 from gpugraph.io import tables
 from gpugraph.io.node_tables import NodeTable, read_node_file
 
@@ -51,6 +51,9 @@ def classify(
         Literal["refuse", "add", "drop"],
         typer.Option(help="For ids that the graph lacks. 'add' makes them isolated nodes."),
     ] = "refuse",
+    no_label: Annotated[
+        str | None, typer.Option(help="The label that stands for none, such as -1 or NA.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="For the split and the training.")] = 0,
     hidden: Annotated[list[int] | None, _model("A hidden layer's width; repeat for more.")] = None,
     hops: Annotated[int | None, _model("How far SGC smooths.")] = None,
@@ -85,16 +88,18 @@ def classify(
     with g._backend.active():
         if isinstance(x, NodeTable):
             g = with_isolated(g, x) if unknown == "add" and not drop else g
-            x = joined_features(g, x, drop)
+            x = joined_features(g, without_labels(x, known), drop)
         elif x.shape[0] != g.n_nodes:
             raise ValueError(
                 f"{features} has {x.shape[0]:,} rows for {g.n_nodes:,} nodes; a table with a "
                 "column of ids says which is which"
             )
-        truth = Labels.joined(g, known, drop)
+        truth = Labels.joined(g, known, drop, no_label)
     if validation is not None and truth.parts is not None:
         raise ValueError(f"{labels} has a split column, so drop --validation")
     masks = truth.masks(0.2 if validation is None else validation, seed)
+    if no_label is None:
+        truth.refuse_placeholders(np.any(list(masks.values()), axis=0))
     if len(np.unique(truth.classes[masks["train"]])) < 2:
         raise ValueError(f"{labels} gives fewer than two classes to train on")
 

@@ -1,6 +1,6 @@
 """Joins files of features and labels to a graph by their ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,20 @@ from gpugraph.backend import HOST, to_numpy
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import NodeIndex, as_ids, id_at
 from gpugraph.io.node_lists import rows_or_unknown
-from gpugraph.io.node_tables import NodeTable, is_id_name, labels_of, numbers_of
+from gpugraph.io.node_tables import NodeTable, is_id_name, label_column, labels_of, numbers_of
 from gpugraph.io.tables import node_column
+
+_PLACEHOLDERS = ("-1", "na", "n/a", "nan", "null", "none", "?")
+
+
+def without_labels(features: NodeTable, labels: NodeTable) -> NodeTable:
+    """One file may hold both, and a model must not be shown its answers."""
+    barred = labels.columns.column_names[label_column(labels)].strip().lower(), "split"
+    names = features.columns.column_names
+    kept = [i for i, name in enumerate(names) if name.strip().lower() not in barred]
+    if not kept:
+        raise ValueError(f"{features.path} has no features beside the labels")
+    return replace(features, columns=features.columns.select(kept))
 
 
 def _all_integers(column: Any) -> bool:
@@ -76,12 +88,23 @@ class Labels:
     parts: np.ndarray | None
 
     @classmethod
-    def joined(cls, g: Graph, table: NodeTable, drop_unknown: bool) -> "Labels":
-        places, (labels, parts) = _file_rows(g, table, drop_unknown), labels_of(table)
+    def joined(
+        cls, g: Graph, table: NodeTable, drop_unknown: bool, no_label: str | None
+    ) -> "Labels":
+        places, (labels, parts) = _file_rows(g, table, drop_unknown), labels_of(table, no_label)
         labels = labels.cast(pa.int64()) if _all_integers(labels) else labels
         names = labels.unique().drop_null().sort()
         classes = np.append(pc.index_in(labels, names).fill_null(-1).to_numpy(), -1)[places]
         return cls(names, classes, None if parts is None else np.append(parts, "")[places])
+
+    def refuse_placeholders(self, used: np.ndarray) -> None:
+        names = [str(name) for name in self.names.take(np.unique(self.classes[used])).to_pylist()]
+        doubtful = [name for name in names if name.lower() in _PLACEHOLDERS]
+        if doubtful and sorted(names) != ["-1", "1"]:
+            raise ValueError(
+                f"the label {doubtful[0]} may mean that a node has none; if so pass "
+                f"--no-label={doubtful[0]}, and if it is a class, --no-label=''"
+            )
 
     def masks(self, share: float, seed: int) -> dict[str, np.ndarray]:
         """The file's split, or else `share` of each class, rounded down, for validation."""

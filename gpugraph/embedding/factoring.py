@@ -76,7 +76,9 @@ class Factoring:
 
 def check_rank(g: Graph, dim: int, parts: int = 1) -> int:
     """For a result that joins `parts` factorisations."""
-    dim = check_integer("dim", dim, minimum=parts, maximum=MOST_DIMENSIONS)
+    dim = check_integer("dim", dim, minimum=1, maximum=MOST_DIMENSIONS)
+    if dim < parts:
+        raise ValueError(f"dim must be at least {parts}, for a column per step; or lower order")
     if dim > parts * g.n_nodes:
         raise ValueError(
             f"dim={dim:,} is above the {parts * g.n_nodes:,} singular vectors that a graph of "

@@ -100,9 +100,9 @@ def netmf(
     Parameters
     ----------
     eigenpairs
-        Make `M` from this many of the largest eigenvalues of `P` below 1, which also removes noise;
-        with None it is exact. "auto" takes 256, or `2 * dim` if that is more, for a window of 5 or
-        more on a graph with over four times as many nodes, and otherwise None.
+        Make `M` from this many of the largest eigenvalues of `P` below 1. That removes noise, but
+        also weak structure; with None, `M` is exact. "auto" takes 256, or `2 * dim` if that is
+        more, for a window of 5 or more and over four times as many nodes; and otherwise None.
 
     Examples
     --------
@@ -120,6 +120,8 @@ def netmf(
     if eigenpairs == "auto":
         wide = window >= _WIDE_WINDOW and g.n_nodes > 4 * max(_EIGENPAIRS, 2 * dim)
         eigenpairs = max(_EIGENPAIRS, 2 * dim) if wide else None
+    if isinstance(eigenpairs, str):
+        raise ValueError(f"eigenpairs={eigenpairs!r} is not a number, 'auto' or None (exact)")
     count = None if eigenpairs is None else check_integer("eigenpairs", eigenpairs, minimum=1)
     work = Factoring(g, "NetMF", dim, tol, seed, progress)
     matrix = work.load(g._adjacency(weighted))

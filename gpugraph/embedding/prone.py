@@ -40,7 +40,8 @@ def prone(
     the distribution `q` follows the column sums of `P` to the power 3/4. The result is `U sqrt(S)`
     from the SVD of `(I + A) (I - f(L)) R`, where `L` is the random-walk Laplacian of `I + A` and
     `f(x) = exp(-theta ((x - mu)^2 / 2 - 1))`. Both have their rows scaled to unit length. Weights
-    count relative to the largest, and an isolated node gets zeros. `tol` is as in `hope`.
+    count relative to the largest. An isolated node gets zeros, and so may a small component that
+    no singular vector reaches. `tol` is as in `hope`.
 
     Parameters
     ----------

@@ -169,7 +169,10 @@ def _given_tables(g: Graph, init: Any, contexts: bool | None) -> list[Array]:
         tables = [init.vectors, init.contexts]
     two = tables[0] is not tables[1] if contexts is None else contexts
     largest = float(np.finfo(np.float32).max)
-    return [node_vectors(g, "init", table, largest).table for table in tables[: 1 + two]]
+    given = [node_vectors(g, "init", table, largest).table for table in tables[: 1 + two]]
+    if g.n_edges and not any(bool(g._backend.xp.any(table != 0)) for table in given):
+        raise ValueError("init is all zeros, where no gradient leads away; omit it")
+    return given
 
 
 def _dimension(dim: int | None, given: list[Array]) -> int:
@@ -220,7 +223,10 @@ class Batches:
         skip_edges: bool,
         seed: int,
     ) -> None:
-        self._matrix, self._sample, self._size, self._seed = g._matrix, sample, size, seed
+        # One table scores a pair and its reverse alike, so neither may be a negative.
+        both_ways = g.directed and skip_source and skip_edges
+        self._matrix = (g._plain_undirected() if both_ways else g)._matrix
+        self._sample, self._size, self._seed = sample, size, seed
         self._negatives = negatives, skip_source, skip_edges
         self._noise = noise_table(g._backend, _edge_counts(g) + int(g.n_edges == 0))
 
@@ -259,6 +265,8 @@ def _descend(
             _check_similarities(trainer.objective, lows.min(), highs.max())
             losses += means.tolist()
             largest = max(largest, -lows.min(), highs.max())
+            if step == steps - 1:
+                means = np.append(means, float(trainer.gradients(batch)[0] / xp.sum(batch.weights)))
             if not (abs(means) < EXPLOSION * (largest**2 + abs(losses[0]))).all():
                 raise diverged(rate)
             advance(len(unread))

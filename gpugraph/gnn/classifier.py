@@ -87,8 +87,8 @@ class NodeClassifier(BaseEstimator, ABC):
             return self._fit(g, features, labels, train, validation)
 
     def _fit(self, g: Graph, features: Any, labels: Any, train: Any, validation: Any) -> Self:
-        backend, seed, hidden = g._backend, resolve_seed(self.random_state), self._hidden_widths()
         self._check_options()
+        backend, seed, hidden = g._backend, resolve_seed(self.random_state), self._hidden_widths()
         x, known = as_features(g, features), Supervision.checked(g, labels, train, validation)
         widths = [x.shape[1], *hidden, len(known.names)]
         size = 28 * self._BRANCHES * sum(a * b for a, b in pairwise(widths))
@@ -114,6 +114,8 @@ class NodeClassifier(BaseEstimator, ABC):
         check_integer("max_epochs", self.max_epochs, minimum=1)
         if self.patience is not None:
             check_integer("patience", self.patience, minimum=1)
+        if self.random_state is not None:
+            check_integer("random_state", self.random_state, minimum=0)
         check_choice("scale_features", self.scale_features, SCALINGS)
 
     def _train(
@@ -152,7 +154,9 @@ class NodeClassifier(BaseEstimator, ABC):
                     best_loss, best_epoch = history[-1][1], epoch
                 if plan.validation and epoch - best_epoch >= (self.patience or math.inf):
                     break
-        if not all(bool(xp.all(xp.isfinite(x))) for x in chain(*best)):
+        features, gathers, classes = next(plan.batches(0))
+        last = cross_entropy(backend, Pass(backend, best, gathers, features).out, classes)[0]
+        if not float(last) <= EXPLOSION * (1 + history[0][0]):
             raise diverged(rate)
         return best, np.array(history)
 

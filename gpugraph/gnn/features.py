@@ -1,4 +1,4 @@
-"""The caller's node features as a float32 table or a sparse matrix on the graph's device."""
+"""The caller's node features as a table or a sparse matrix on the graph's device."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,8 +22,7 @@ _LARGEST = 1e18  # so that squares fit float32
 def as_features(g: Graph, features: Any) -> Any:
     backend, xp = g._backend, g._backend.xp
     if not (hasattr(features, "toarray") or backend.owns_sparse(features)):
-        table = node_vectors(g, "features", features, _LARGEST).table
-        return xp.astype(table, xp.float32, copy=False)
+        return node_vectors(g, "features", features, _LARGEST).table
     origin = backend_of_sparse(features)
     if features.ndim != 2 or 0 in features.shape:
         raise ValueError(f"features must have a row per node and a column, not {features.shape}")
@@ -82,12 +81,18 @@ class Scaling:
         else:
             wide = xp.astype(features, xp.float64)
             means, spreads = (backend.to_numpy(f(wide, axis=0)) for f in (xp.mean, xp.var))
-            means = means.astype(np.float32)
         factors = 1 / np.sqrt(np.where(spreads > 1e-60, spreads, 1.0), dtype=np.float64)
         return cls(kind, means, factors.astype(np.float32))
 
     def __call__(self, backend: Backend, features: Any) -> Any:
+        """In float32."""
         xp, sparse = backend.xp, isinstance(features, SparseMatrix)
+        if self.means is not None:
+            # Before the rounding, which could erase all that sets large numbers apart.
+            table = dense_columns(backend, features, slice(0, features.shape[1]))
+            features, sparse = table - backend.from_numpy(self.means), False
+        if not sparse:
+            features = xp.astype(features, xp.float32, copy=False)
         if self.kind == "rows":
             ones = backend.full(features.shape[1], 1.0, xp.float32)
             sizes = (
@@ -103,9 +108,6 @@ class Scaling:
         if self.factors is None:
             return features
         factors = backend.from_numpy(self.factors)
-        if self.means is not None:
-            table = dense_columns(backend, features, slice(0, features.shape[1]))
-            return (table - backend.from_numpy(self.means)) * factors
         if sparse:
             return features.with_values(
                 features.csr.values * xp.take(factors, features.csr.indices)

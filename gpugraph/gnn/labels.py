@@ -100,6 +100,8 @@ def _coded(g: Graph, labels: Any) -> tuple[np.ndarray, Array]:
         return names, backend.from_numpy(codes)
     refuse_frame("labels", labels)
     origin, values = as_array(labels)
+    if getattr(values.dtype, "kind", None) == "T":
+        values = values.astype(object)
     if values.ndim != 1:
         raise ValueError(f"labels must hold one class for each node, not the shape {values.shape}")
     check_row_count(g, "labels", values.shape[0])
@@ -126,6 +128,9 @@ def _coded_on_host(values: Any) -> tuple[np.ndarray, np.ndarray]:
     if pa.types.is_string(names.type):
         names = names.filter(pc.not_equal(names, ""))
     found = names.to_numpy(zero_copy_only=False)
-    if found.dtype.kind == "f" and (found != np.round(found)).any():
-        raise ValueError(f"labels holds {found[found != np.round(found)][0]:g}, which is no class")
+    if (
+        found.dtype.kind == "f"
+        and (odd := found[(found != np.round(found)) | np.isinf(found)]).size
+    ):
+        raise ValueError(f"labels holds {odd[0]:g}, which is no class")
     return found, pc.index_in(column, names).fill_null(_NONE).to_numpy().astype(np.int64)

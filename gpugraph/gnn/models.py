@@ -1,6 +1,6 @@
 """GCN, GraphSAGE and SGC."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gpugraph.backend import Array
@@ -19,7 +19,7 @@ _COLUMNS_AT_ONCE = 128
 
 
 def _widths(hidden: Any) -> list[int]:
-    listed = list(hidden) if isinstance(hidden, Sequence) else [hidden]
+    listed = list(hidden) if isinstance(hidden, Iterable) else [hidden]
     check_integer("the number of hidden layers", len(listed), minimum=1, maximum=_MOST_LAYERS)
     return [check_integer("hidden", width, minimum=1) for width in listed]
 

@@ -1,6 +1,7 @@
 """Files of features and labels, with a row for each node."""
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from gpugraph.io.files import open_input
 from gpugraph.io.layout import find_separator, split
 
 _ID_NAMES = ("node", "node_id", "nodeid", "id")
+_FRAME_INDEX = re.compile(r"__index_level_\d+__|unnamed: \d+")
 _LABEL_NAMES = ("label", "class")
 _PARTS = {
     "train": "train",
@@ -55,10 +57,21 @@ def read_node_file(path: Path) -> Any:
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     names = [name.strip().lower() for name in table.column_names]
-    if len(names) < 2:
+    # A data frame's index may hold the ids, or only number the rows.
+    named = [i for i, name in enumerate(names) if name and not _FRAME_INDEX.fullmatch(name)]
+    key = next((names.index(name) for name in _ID_NAMES if name in names), None)
+    if key is None and len(named) == 1 < len(names):
+        key = min(set(range(len(names))) - set(named))
+    if key is None and 1 < len(named) < len(names) and (named[0] or names[-1]):
+        raise ValueError(
+            f"{path} has a column with no name, which may hold the ids; name theirs 'node'"
+        )
+    key = key or 0
+    others = [i for i in named if i != key]
+    if not others:
         raise ValueError(f"{path} needs a header row, a column of ids and at least one other")
-    key = next((names.index(name) for name in _ID_NAMES if name in names), 0)
-    others = [i for i, name in enumerate(names) if i != key and name]
+    if pa.types.is_floating(table.column(key).type):
+        raise ValueError(f"{path}: the first column holds no ids; name their column 'node'")
     found = NodeTable(path, table.column(key), table.column_names[key], table.select(others))
     if found.ids.null_count:
         raise found.fault(found.ids.is_null().index(True).as_py(), "the id is missing")
@@ -84,12 +97,11 @@ def _parse(data: bytes) -> Any:
 
 
 def numbers_of(table: NodeTable) -> np.ndarray:
-    out = np.empty((table.columns.num_columns, len(table.ids)), np.float32)
+    out = np.empty((table.columns.num_columns, len(table.ids)))
     for values, name, column in zip(
         out, table.columns.column_names, table.columns.columns, strict=True
     ):
-        with np.errstate(over="ignore"):
-            values[:] = _as_numbers(table, name, column)
+        values[:] = _as_numbers(table, name, column)
         if not np.isfinite(values).all():
             row = int(np.argmin(np.isfinite(values)))
             raise table.fault(row, f"column {name!r} is missing or not finite; fill it in")
@@ -117,8 +129,7 @@ def _as_numbers(table: NodeTable, name: str, column: Any) -> np.ndarray:
     )
 
 
-def labels_of(table: NodeTable) -> tuple[Any, np.ndarray | None]:
-    """The labels, with nulls for none, and each row's "train", "validation", "test" or ""."""
+def label_column(table: NodeTable) -> int:
     names = [name.strip().lower() for name in table.columns.column_names]
     named = [i for i, name in enumerate(names) if name in _LABEL_NAMES]
     candidates = named or [i for i, name in enumerate(names) if name != "split"]
@@ -127,13 +138,27 @@ def labels_of(table: NodeTable) -> tuple[Any, np.ndarray | None]:
         raise ValueError(
             f"{table.path}: name one column 'label'; beside the ids there are {listing}"
         )
-    labels = table.columns.column(candidates[0])
+    return candidates[0]
+
+
+def labels_of(table: NodeTable, no_label: str | None) -> tuple[Any, np.ndarray | None]:
+    """The labels, with nulls for none, and each row's "train", "validation", "test" or ""."""
+    names = [name.strip().lower() for name in table.columns.column_names]
+    labels = table.columns.column(label_column(table))
+    if pa.types.is_nested(labels.type):
+        raise ValueError(f"{table.path}: the labels are {labels.type}; give each node one class")
     if pa.types.is_dictionary(labels.type):
         labels = labels.cast(labels.type.value_type)
     if labels.type in (pa.string(), pa.large_string()):
         labels = pc.if_else(pc.equal(labels, ""), None, labels)
     elif pa.types.is_floating(labels.type):
         labels = pc.if_else(pc.is_nan(labels), None, labels)
+    texts = labels.cast(pa.string())
+    if no_label:
+        labels = pc.if_else(pc.equal(texts, no_label), None, labels)
+    row = pc.match_substring_regex(texts, r"^-?\d*\.\d*[1-9]").index(True).as_py()
+    if row >= 0:
+        raise table.fault(row, f"the label {texts[row].as_py()} is a measure, not a class")
     if "split" not in names:
         return labels, None
     words = pc.utf8_lower(

@@ -8,11 +8,14 @@ import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.kernels.random import fill_centred, stream
-from gpugraph.kernels.relaxation import PLAIN, Mix
-from gpugraph.linalg.convergence import ConvergenceError, Stopping
+from gpugraph.kernels.relaxation import Mix
+from gpugraph.linalg.convergence import ConvergenceError
 from gpugraph.linalg.operators import Operator
+from gpugraph.linalg.tall import map_rows
 
-_STOPPING = Stopping(1e-6, 10_000)  # about the rounding of float32 blocks
+_TOL = 1e-6  # about the rounding of float32 blocks
+_MOST_STEPS = 10_000
+_LARGEST = 1e30
 
 
 def probe(a: Operator, scales: Array, tol: float) -> Iterator[Mix]:
@@ -41,42 +44,55 @@ def probe(a: Operator, scales: Array, tol: float) -> Iterator[Mix]:
 
 def geometric_series(a: Operator, scales: Array, symmetric: bool) -> Operator:
     """For float32 blocks. `a` is non-negative, and the spectral radius of `M` is below 1."""
-    mixes = (
-        list(islice(probe(a, scales, _STOPPING.tol / 10), _STOPPING.max_steps)) if symmetric else []
-    )
-    backend, column = a.backend, scales[:, None]
+    mixes = list(islice(probe(a, scales, _TOL / 10), _MOST_STEPS)) if symmetric else []
+    if len(mixes) == _MOST_STEPS:
+        raise _unconverged(scales, 1.0)
+    backend = a.backend
+    solve = partial(_by_polynomial, mixes) if symmetric else _by_terms
 
     def transpose() -> Operator:
-        # (I - S A)^-T = I + A^T (I - S A^T)^-1 S
-        inner = Operator(backend, partial(_solve, a.T, column, mixes))
-        return (a.T @ inner @ Operator.diagonal(backend, scales)).plus_identity()
+        step = a.T @ Operator.diagonal(backend, scales)
+        return Operator(backend, partial(solve, step, backend.xp.ones_like(scales)[:, None]))
 
-    return Operator(backend, partial(_solve, a, column, mixes), transpose)
+    return Operator(backend, partial(solve, a, scales[:, None]), transpose)
 
 
-def _solve(a: Operator, scales: Array, mixes: list[Mix], b: Array) -> Array:
-    backend, xp = a.backend, a.backend.xp
+def _by_polynomial(mixes: list[Mix], a: Operator, scales: Array, b: Array) -> Array:
+    backend = a.backend
     x, older = backend.zeros(b.shape, b.dtype), backend.zeros(b.shape, b.dtype)
     x[...] = b
 
-    def update(mix: Mix, product: Array, rows: slice) -> Array:
-        current = x[rows, :]
-        with np.errstate(over="ignore", invalid="ignore"):
-            stepped = scales[rows, :] * product[rows, :] + b[rows, :]
-            gap = stepped - current
-            older[rows, :] = current + mix.stepped * gap + mix.older * (older[rows, :] - current)
-        return xp.stack([xp.max(xp.abs(gap)), xp.max(xp.abs(stepped))])
+    def update(mix: Mix, x: Array, older: Array, product: Array, scales: Array, b: Array) -> Array:
+        return x + mix.stepped * (scales * product + b - x) + mix.older * (older - x)
 
-    for steps, mix in enumerate(mixes or [PLAIN] * _STOPPING.max_steps, 1):
-        parts = backend.by_rows(partial(update, mix, a @ x), b.shape[0], 24 * b.shape[1])
-        sizes, x, older = xp.max(xp.stack(parts), axis=0), older, x
-        gap, largest = backend.to_numpy(sizes).tolist()
-        if not largest < 1e18:
-            raise ValueError("the walk counts overflow float32; lower the factor")
-        change = gap / (largest or 1.0)
-        if change <= _STOPPING.tol:
-            break
-        if steps == _STOPPING.max_steps:
-            message = f"the sum of walks did not converge in {steps:,} steps; lower its factor"
-            raise ConvergenceError(message, x, steps, change)
+    for mix in mixes:
+        x, older = map_rows(backend, partial(update, mix), older, x, older, a @ x, scales, b), x
     return x
+
+
+def _by_terms(a: Operator, scales: Array, b: Array) -> Array:
+    """The terms shrink to nothing, where the changes of a sum would stall at its rounding."""
+    backend, xp = a.backend, a.backend.xp
+    total, term = xp.asarray(b, copy=True), b
+
+    def add(rows: slice) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            part = term[rows, :]
+            part *= scales[rows, :]
+            total[rows, :] = total[rows, :] + part
+        return xp.stack([xp.max(xp.abs(part)), xp.max(xp.abs(total[rows, :]))])
+
+    for _ in range(_MOST_STEPS):
+        term = a @ term
+        sizes = xp.stack(backend.by_rows(add, b.shape[0], 16 * b.shape[1]))
+        latest, largest = backend.to_numpy(xp.max(sizes, axis=0)).tolist()
+        if not largest < _LARGEST:
+            raise ValueError("the walk counts overflow float32; lower beta")
+        if latest <= _TOL * largest:
+            return total
+    raise _unconverged(total, latest / largest)
+
+
+def _unconverged(estimate: Array, residual: float) -> ConvergenceError:
+    message = f"the sum of walks did not converge in {_MOST_STEPS:,} steps; lower beta or alpha"
+    return ConvergenceError(message, estimate, _MOST_STEPS, residual)
