@@ -51,7 +51,7 @@ def test_the_command_gives_what_the_library_does(classify, model):
     [
         '\ufeffage;ID;rich\r\n20;Sam;false\r\n\r\n 40.5 ;"007";TRUE\r\n'
         "22;Jon;false\r\n10;Arya;true\r\n;;",
-        ",node,age,rich\n0,Sam,20,0\n1,007,40.5,1\n2,Jon,22,0\n3,Arya,10,1\n",
+        ",node,age,rich\n0,Sam,20,0\n  \n1,007,40.5,1\n2,Jon,22,0\n3,Arya,10,1\n",
         "who\tage\trich\nSam\t20\t0\n007\t40.5\t1\nJon\t22\t0\nArya\t10\t1",
     ],
 )
@@ -77,6 +77,11 @@ def test_labels_as_people_save_them_give_the_same(classify):
     assert classify("--labels x.csv", both) == expected
     pd.read_csv("x.csv", dtype={"node": str}).iloc[[2, 0, 3, 1], :3].to_parquet("x.parquet")
     assert classify("--features x.parquet") == expected
+
+
+def test_labels_that_look_alike_bring_a_warning(classify, run):
+    classify(labels=LABELS + "Sam,Crow.\n")
+    assert "'Crow.' and 'crow' look alike" in run(LINE).text
 
 
 def test_ids_that_the_graph_lacks_can_be_added_or_dropped(classify):

@@ -1,5 +1,6 @@
 """Joins files of features and labels to a graph by their ids."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpugraph.backend import HOST, to_numpy
+from gpugraph.backend.arguments import warn
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import NodeIndex, as_ids, id_at
 from gpugraph.io.node_lists import rows_or_unknown
@@ -25,6 +27,14 @@ def without_labels(features: NodeTable, labels: NodeTable) -> NodeTable:
     if not kept:
         raise ValueError(f"{features.path} has no features beside the labels")
     return replace(features, columns=features.columns.select(kept))
+
+
+def _warn_if_alike(names: list[Any]) -> None:
+    seen: dict[str, Any] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", str(name)).casefold().rstrip(".")
+        if seen.setdefault(plain, name) != name:
+            warn(f"the labels {seen[plain]!r} and {name!r} look alike, and count as two classes")
 
 
 def _all_integers(column: Any) -> bool:
@@ -94,6 +104,7 @@ class Labels:
         places, (labels, parts) = _file_rows(g, table, drop_unknown), labels_of(table, no_label)
         labels = labels.cast(pa.int64()) if _all_integers(labels) else labels
         names = labels.unique().drop_null().sort()
+        _warn_if_alike(names.to_pylist())
         classes = np.append(pc.index_in(labels, names).fill_null(-1).to_numpy(), -1)[places]
         return cls(names, classes, None if parts is None else np.append(parts, "")[places])
 

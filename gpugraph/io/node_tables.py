@@ -78,6 +78,10 @@ def read_node_file(path: Path) -> Any:
     return found
 
 
+def _skip_if_blank(row: Any) -> str:
+    return "error" if row.text.strip() else "skip"
+
+
 def _parse(data: bytes) -> Any:
     """Every cell as trimmed text, so that an id such as 007 stays what it is."""
     head = next((line for line in data[: 1 << 24].splitlines() if line.strip()), b"")
@@ -87,7 +91,9 @@ def _parse(data: bytes) -> Any:
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(column_names=names, block_size=1 << 24),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_if_blank
+        ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
     cells = [pc.utf8_trim_whitespace(column) for column in table.columns]
@@ -124,9 +130,7 @@ def _as_numbers(table: NodeTable, name: str, column: Any) -> np.ndarray:
         .index(False)
         .as_py()
     )
-    raise table.fault(
-        row, f"column {name!r} holds {column[row].as_py()!r}, where a number such as 1.5 belongs"
-    )
+    raise table.fault(row, f"column {name!r} holds {column[row].as_py()!r}, not a number like 1.5")
 
 
 def label_column(table: NodeTable) -> int:
