@@ -38,12 +38,14 @@ _EMBEDDINGS: dict[str, Callable[..., Any]] = {
 _NETMF_TARGETS = 37.3, 21.9
 _CORA_SEEDS = 20
 _AT_SCALE = """
-import resource, time, gpugraph as gg
+import re, time, gpugraph as gg
 gg.config(threads={threads})
 gg.{method}(gg.rmat(9, seed=0, device="cpu"), dim=16)
 g, start = gg.rmat({scale}, seed=0, device="cpu"), time.perf_counter()
 result = gg.{method}(g)
-seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+seconds = time.perf_counter() - start
+# Not ru_maxrss, which starts at the parent's.
+peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
 z, linked = getattr(result, "source", result), gg.degree(g) > 0
 print(seconds, peak * 1024e-9, int(z.shape[1] == 128 and z[linked].any(axis=1).mean() > 0.99))
 """
