@@ -82,7 +82,7 @@ class Backend(ABC):
     def library_product(
         self, offsets: Array, indices: Array, values: Array | None, real: Any
     ) -> Callable[[Array], Array] | None:
-        """The sparse library's product with a square CSR matrix, or None to use our kernel."""
+        """The sparse library's product of a square CSR matrix and a vector, or None for ours."""
         return None
 
     def fused_inner(self, left: Sequence[Array], right: Sequence[Array]) -> Array | None:

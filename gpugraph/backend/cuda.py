@@ -119,8 +119,6 @@ def _csr(offsets: Array, indices: Array, values: Array, columns: int) -> Any:
 
 
 def _multiply(blocks: list[Any], x: Array) -> Array:
-    # cuSPARSE works column-major, and has a faster routine for a vector than for one column.
-    operand = cupy.asfortranarray(x.reshape(-1) if x.size == len(x) else x)
-    parts = [block @ operand for block in blocks]
-    product = parts[0] if len(parts) == 1 else cupy.concatenate(parts)
-    return cupy.ascontiguousarray(product).reshape(x.shape)
+    vector = cupy.ascontiguousarray(x).reshape(-1)
+    parts = [block @ vector for block in blocks]
+    return (parts[0] if len(parts) == 1 else cupy.concatenate(parts)).reshape(x.shape)

@@ -7,6 +7,7 @@ adds in a fixed order. An unweighted matrix reads no values.
 """
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 from gpugraph.backend import Array, Backend
@@ -311,6 +312,9 @@ class SparseProduct:
 
 
 def choose_product(matrix: Csr, real: Any) -> Callable[[Array], Array]:
-    """The device's own sparse library if it has a product for this matrix, or else our kernel."""
-    arrays = matrix.offsets, matrix.indices, matrix.values
-    return matrix.backend.library_product(*arrays, real) or SparseProduct(matrix)
+    """Our kernel; but for one vector, the device's own sparse library if it has a product."""
+    library = matrix.backend.library_product(matrix.offsets, matrix.indices, matrix.values, real)
+    if library is None:
+        return SparseProduct(matrix)
+    ours = cache(partial(SparseProduct, matrix))
+    return lambda x: library(x) if x.size == x.shape[0] else ours()(x)
