@@ -135,6 +135,7 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     chain = gg.grid_graph(1, 4, device=EMULATED)
     features = ["adamic_adar", "jaccard", "pair_distance", "katz_index", "dot"]
     gg.link_features(chain, gg.split_edges(chain, seed=0).negatives, features, embedding=block)
+    gg.pagerank(chain, personalization={0: 1}, steps=1)
     gg.top_links(chain, 1)
     gg.train_embedding(chain, dim=2, steps=1)
     for network in (gg.gnn.GCN, gg.gnn.GraphSAGE):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
+from gpugraph.cli.graph_input import GraphInput, GraphPath, check_lengths, with_graph_input
 from gpugraph.features.table import (
     DEFAULT,
     NAMES,
@@ -45,8 +45,7 @@ def features(
     """Compute centralities and other structural features for each node."""
     chosen = chosen_features(features.replace(",", " ").split())
     g = given.load(graph, output, tables.TABLE_SUFFIXES)
-    if lengths and not g.weighted:
-        raise ValueError("--lengths needs weights, and none were read; name them with --weight")
+    check_lengths(g, lengths)
     if g.directed and (plain := [name for name in chosen if name in UNDIRECTED]):
         print(f"  taken as undirected for: {', '.join(plain)}", file=sys.stderr)
     request = Request(

@@ -107,6 +107,11 @@ class GraphInput:
         return g
 
 
+def check_lengths(g: Graph, lengths: bool) -> None:
+    if lengths and not g.weighted:
+        raise ValueError("--lengths needs weights, and none were read; name them with --weight")
+
+
 def _column(text: str | None) -> Column | None:
     return int(text) if text is not None and text.isdecimal() else text
 

@@ -7,6 +7,7 @@ from typing import Any
 import gpugraph as gg
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
+from gpugraph.cli.graph_input import check_lengths
 from gpugraph.graph import Graph
 from gpugraph.links.catalogue import SCORES, UNDIRECTED, options_of
 from gpugraph.links.local import LOCAL
@@ -43,8 +44,7 @@ class Scorer:
             self.chosen[name][option] = value
 
     def check(self, g: Graph) -> None:
-        if self.lengths and not g.weighted:
-            raise ValueError("--lengths needs weights, and none were read; name them with --weight")
+        check_lengths(g, self.lengths)
         if plain := self._without_directions(g):
             print(f"  taken as undirected and unweighted for: {', '.join(plain)}", file=sys.stderr)
 

@@ -124,7 +124,11 @@ _LOSSES = {
     "cross_entropy": _cross_entropy,
     "contrastive": _contrastive,
 }
-_USUAL_LOSS = dict(zip(_DECODERS, _LOSSES, strict=True))
+_USUAL_LOSS = {
+    "inner_product": "squared_error",
+    "sigmoid": "cross_entropy",
+    "squared_distance": "contrastive",
+}
 
 
 @dataclass(frozen=True)

@@ -155,8 +155,8 @@ def train_embedding(
     if sample is not None:
         batches = Batches(g, sample, size, negatives, count == 1, similarity == "adjacency", seed)
         losses = _descend(trainer, batches, steps, rate, anneal, progress)
-    for table, touched in zip(tables, trainer.touched, strict=True):
-        if not given:
+    if not given:
+        for table, touched in zip(tables, trainer.touched, strict=True):
             table *= xp.astype(touched, xp.float32)[:, None]
     return TrainedEmbedding(tables[0], tables[-1], losses)
 

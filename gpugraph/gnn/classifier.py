@@ -34,6 +34,11 @@ class Problem(NamedTuple):
     gathers: Sequence[Gathers]
     classes: Array
 
+    def loss(self, backend: Backend, layers: list[Layer]) -> Array:
+        """Without dropout."""
+        scores = Pass(backend, layers, self.gathers, self.features).out
+        return cross_entropy(backend, scores, self.classes)[0]
+
 
 class Plan(NamedTuple):
     batches: Callable[[int], Iterator[Problem]]  # of an epoch
@@ -142,9 +147,7 @@ class NodeClassifier(BaseEstimator, ABC):
                     del run
                 losses = [total / count]
                 if plan.validation:
-                    features, gathers, classes = plan.validation
-                    scores = Pass(backend, layers, gathers, features).out
-                    losses.append(cross_entropy(backend, scores, classes)[0])
+                    losses.append(plan.validation.loss(backend, layers))
                 history.append(backend.read(*losses))
                 advance(1)
                 if not all(x <= EXPLOSION * (1 + history[0][0]) for x in history[-1]):
@@ -154,8 +157,7 @@ class NodeClassifier(BaseEstimator, ABC):
                     best_loss, best_epoch = history[-1][1], epoch
                 if plan.validation and epoch - best_epoch >= (self.patience or math.inf):
                     break
-        features, gathers, classes = next(plan.batches(0))
-        last = cross_entropy(backend, Pass(backend, best, gathers, features).out, classes)[0]
+        last = next(plan.batches(0)).loss(backend, best)
         if not float(last) <= EXPLOSION * (1 + history[0][0]):
             raise diverged(rate)
         return best, np.array(history)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from gpugraph.backend import Array, Backend
-from gpugraph.kernels.dense import scatter_add
 from gpugraph.kernels.edge_keys import row_offsets
+from gpugraph.kernels.row_sums import put_rows
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 
 
@@ -39,12 +39,11 @@ class BySource:
     def pick(self, tables: Iterable[tuple[slice, Array]]) -> Array:
         """Each pair's entry, from tables with a row per source and a column per node."""
         backend, xp = self.backend, self.backend.xp
-        found = backend.empty((self._order.shape[0], 1), xp.float64)
+        out = backend.empty((self._order.shape[0], 1), xp.float64)
         for place, table in tables:
             part = self._part(place)
-            found[part, 0] = table[self._places[part] - place.start, self._targets[part]]
-        out = xp.zeros_like(found)
-        scatter_add(backend, out, self._order, found)
+            found = table[self._places[part] - place.start, self._targets[part]]
+            put_rows(backend, out, self._order[part], found[:, None])
         return xp.reshape(out, (-1,))
 
 

@@ -8,9 +8,9 @@ from gpugraph.features.paths import batches, edge_lengths
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.kernels.breadth_first import Layers, breadth_first, write_hops
-from gpugraph.kernels.dense import scatter_add
 from gpugraph.kernels.distances import Distances, weighted_distances
 from gpugraph.kernels.meeting import GAVE_UP, hops_by_meeting
+from gpugraph.kernels.row_sums import put_rows
 from gpugraph.links.by_source import BySource
 
 _JOB = "finding distances"
@@ -67,8 +67,8 @@ class PathLengths:
         left = xp.nonzero(hops == GAVE_UP)[0]
         if left.shape[0]:
             groups = self._grouped(xp.take(pairs, left, axis=0))
-            rest = groups.pick(self.tables(groups.sources)) - GAVE_UP
-            scatter_add(backend, xp.reshape(hops, (-1, 1)), left, rest[:, None])
+            rest = groups.pick(self.tables(groups.sources))
+            put_rows(backend, xp.reshape(hops, (-1, 1)), left, rest[:, None])
         return hops
 
     def _grouped(self, pairs: Array) -> BySource:
