@@ -77,7 +77,7 @@ from gpugraph.spectral import (
 )
 
 if TYPE_CHECKING:
-    from gpugraph import gnn
+    from gpugraph import gnn, manifold
     from gpugraph.io import read_graph, write_graph
 
 __version__ = "0.1.0"
@@ -128,6 +128,7 @@ __all__ = [
     "lhn_local",
     "line",
     "link_features",
+    "manifold",
     "mean_distance",
     "netmf",
     "node2vec",
@@ -163,8 +164,8 @@ _LAZY = {"read_graph": "gpugraph.io", "write_graph": "gpugraph.io"}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "gnn":
-        return import_module("gpugraph.gnn")  # which loads scikit-learn
+    if name in ("gnn", "manifold"):
+        return import_module(f"gpugraph.{name}")  # which loads scikit-learn
     if name not in _LAZY:
         raise AttributeError(f"module 'gpugraph' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)

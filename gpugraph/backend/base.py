@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -78,6 +78,24 @@ class Backend(ABC):
     @abstractmethod
     def active(self) -> AbstractContextManager[object]:
         """The context in which algorithms run on this backend."""
+
+    def large_algebra(self) -> AbstractContextManager[object]:
+        """The context for a dense factorisation or product that should have the whole device."""
+        return nullcontext()
+
+    def inverse_of(self, offsets: Array, indices: Array, values: Array) -> Callable[[Array], Array]:
+        """Solves with a sparse positive definite matrix. Factors are on the host, as CuPy's are."""
+        from scipy.sparse import csc_array
+        from scipy.sparse.linalg import splu
+
+        arrays = tuple(map(self.to_numpy, (values, indices, offsets)))
+        factors = splu(
+            csc_array(arrays, shape=(offsets.shape[0] - 1,) * 2),
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0,
+            options={"SymmetricMode": True},
+        )
+        return lambda x: self.from_numpy(np.ascontiguousarray(factors.solve(self.to_numpy(x))))
 
     def library_product(
         self, offsets: Array, indices: Array, values: Array | None, real: Any

@@ -144,6 +144,23 @@ def _add_scaled(
 
 
 @intrinsic(prefer_literal=True)
+def _lower_run(typing: Any, least: Any, addend: Any, vector: Any, first: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.VectorType(context.get_data_type(vector.dtype), count.literal_value)
+        target = _run(context, builder, least, args[0], _LONG(0), kind)
+        terms = builder.load(_run(context, builder, vector, args[2], args[3], kind), align=4)
+        new, old = (
+            builder.fadd(terms, _spread(builder, args[1], kind)),
+            builder.load(target, align=4),
+        )
+        builder.store(
+            builder.select(builder.fcmp_ordered("<", new, old), new, old), target, align=4
+        )
+
+    return types.void(least, vector.dtype, vector, types.intp, count), emit
+
+
+@intrinsic(prefer_literal=True)
 def _copy_run(typing: Any, target: Any, at: Any, vector: Any, first: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = ir.VectorType(context.get_data_type(vector.dtype), count.literal_value)
@@ -248,6 +265,7 @@ _INTRINSICS = {
     "atomic_min": _atomic("min"),
     "compare_and_swap": _compare_and_swap,
     "add_scaled": _add_scaled,
+    "lower_run": _lower_run,
     "copy_run": _copy_run,
     "read_once": _inline(lambda vector, index: vector[index]),
     "prefetch": _prefetch,

@@ -164,6 +164,7 @@ _INTRINSICS = {
         "atomicCAS(&{0}[{1}], ({result})({2}), ({result})({3}))", _item
     ),
     "add_scaled": None,
+    "lower_run": None,
     "copy_run": None,
     "read_once": _Expression("__ldcs(&{0}[{1}])", _item),
     "prefetch": _NOTHING,

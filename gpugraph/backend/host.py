@@ -113,6 +113,9 @@ class HostBackend(Backend):
         # BLAS threads spin after each call, on the cores that the next kernel needs.
         return _native_pools().limit(limits=1, user_api="blas")
 
+    def large_algebra(self) -> AbstractContextManager[object]:
+        return _native_pools().limit(limits=settings.threads, user_api="blas")
+
 
 @cache
 def _native_pools() -> Any:

@@ -122,6 +122,11 @@ def add_scaled(sums: Any, at: Any, factor: Any, vector: Any, first: Any, count: 
 
 
 @_intrinsic
+def lower_run(least: Any, addend: Any, vector: Any, first: Any, count: Any) -> Any:
+    """Lower `least[k]` to `vector[first + k] + addend` for `k` below a constant. CPU only."""
+
+
+@_intrinsic
 def copy_run(target: Any, at: Any, vector: Any, first: Any, count: Any) -> Any:
     """`target[at + k] = vector[first + k]` for `k` below a constant. CPU branches only."""
 

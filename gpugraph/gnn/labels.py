@@ -10,10 +10,9 @@ from gpugraph.backend import Array, as_array, move
 from gpugraph.features.paths import rows_of
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import first_true
+from gpugraph.graph.labels import NO_LABEL, coded_labels, coded_on_host
 from gpugraph.graph.node_arrays import check_row_count, refuse_frame
 from gpugraph.kernels.search import is_among
-
-_NONE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +37,19 @@ class Supervision:
         names, codes = _coded(g, labels)
         if train is None and not isinstance(labels, Mapping) and names.dtype.kind in "if":
             for placeholder in np.flatnonzero(names == -1).tolist():
-                codes = xp.where(codes == placeholder, _NONE, codes)
+                codes = xp.where(codes == placeholder, NO_LABEL, codes)
         held = (
             backend.empty(0, xp.int32) if validation is None else _rows(g, "validation", validation)
         )
         if train is None:
-            rows = xp.astype(xp.nonzero(codes != _NONE)[0], xp.int32)
+            rows = xp.astype(xp.nonzero(codes != NO_LABEL)[0], xp.int32)
             rows = rows[~is_among(backend, rows, held)]
         else:
             rows = _rows(g, "train", train)
             _refuse_any(g, rows, is_among(backend, rows, held), "is in both train and validation")
         both = xp.concat([rows, held])
         found = xp.take(codes, both)
-        _refuse_any(g, both, found == _NONE, "has no label; label it or leave it out")
+        _refuse_any(g, both, found == NO_LABEL, "has no label; label it or leave it out")
         used = xp.sort(xp.unique_values(found))
         if xp.unique_values(found[: rows.shape[0]]).shape[0] < 2:
             raise ValueError(
@@ -92,45 +91,13 @@ def _rows(g: Graph, name: str, chosen: Any) -> Array:
 
 def _coded(g: Graph, labels: Any) -> tuple[np.ndarray, Array]:
     """The distinct labels, sorted, and each node's place among them."""
-    backend, xp = g._backend, g._backend.xp
+    backend = g._backend
     if isinstance(labels, Mapping):
-        names, given = _coded_on_host(list(labels.values()))
-        codes = np.full(g.n_nodes, _NONE)
+        names, given = coded_on_host(list(labels.values()))
+        codes = np.full(g.n_nodes, NO_LABEL)
         codes[backend.to_numpy(rows_of(g, "labels", list(labels)))] = given
         return names, backend.from_numpy(codes)
     refuse_frame("labels", labels)
-    origin, values = as_array(labels)
-    if getattr(values.dtype, "kind", None) == "T":
-        values = values.astype(object)
-    if values.ndim != 1:
-        raise ValueError(f"labels must hold one class for each node, not the shape {values.shape}")
-    check_row_count(g, "labels", values.shape[0])
-    if not origin.xp.isdtype(values.dtype, "integral"):
-        names, codes = _coded_on_host(
-            labels if isinstance(labels, list | tuple) else origin.to_numpy(values)
-        )
-        return names, backend.from_numpy(codes)
-    values = move(values, backend)
-    distinct = xp.sort(xp.unique_values(values))
-    return backend.to_numpy(distinct), xp.astype(xp.searchsorted(distinct, values), xp.int64)
-
-
-def _coded_on_host(values: Any) -> tuple[np.ndarray, np.ndarray]:
-    """None, NaN and empty text are no label."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    try:
-        column = pa.array(values, from_pandas=True)
-        names = pc.unique(column).drop_null().sort()
-    except pa.ArrowException as error:
-        raise TypeError(f"labels must be all numbers or all strings ({error})") from None
-    if pa.types.is_string(names.type):
-        names = names.filter(pc.not_equal(names, ""))
-    found = names.to_numpy(zero_copy_only=False)
-    if (
-        found.dtype.kind == "f"
-        and (odd := found[(found != np.round(found)) | np.isinf(found)]).size
-    ):
-        raise ValueError(f"labels holds {odd[0]:g}, which is no class")
-    return found, pc.index_in(column, names).fill_null(_NONE).to_numpy().astype(np.int64)
+    names, codes = coded_labels(backend, labels)
+    check_row_count(g, "labels", codes.shape[0])
+    return names, codes

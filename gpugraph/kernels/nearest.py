@@ -25,17 +25,17 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.heaps import offer
 
-PER_LANE = constant()
+PER_LANE, GROUPED = constant(), constant()
 
 COLUMN_MULTIPLE = 128  # of a tile's width
 _PER_LANE = {1: 32, 32: 4}  # bounds that a lane tests before the team looks up
 
 
 @helper
-def _squared_distance(points: Array, scale: Any, u: Any, v: Any) -> Any:
+def _squared_distance(queries: Array, points: Array, scale: Any, u: Any, v: Any) -> Any:
     total = float64(0)
     for axis in range(lane(), width(points), LANES):
-        gap = float64(points[uint64(u), uint64(axis)]) - float64(points[uint64(v), uint64(axis)])
+        gap = float64(queries[uint64(u), uint64(axis)]) - float64(points[uint64(v), uint64(axis)])
         gap *= scale
         total += gap * gap
     return team_sum(total)
@@ -53,8 +53,13 @@ def _scan(
     bounds: Array,
     first_point: int,
     others: Array,
+    other_groups: Array,
     shifts: Array,
+    queries: Array,
     points: Array,
+    skips_itself: bool,
+    groups: Array,
+    within: bool,
     scale: float,
     squares: Array,
     rows: Array,
@@ -71,32 +76,55 @@ def _scan(
                 continue
             for first in range(base, base + PER_LANE * LANES, LANES):
                 bound = bounds[uint64(row), uint64(first + lane())]
-                owner = team_first(bound <= limit)
+                allowed = True
+                if GROUPED:
+                    allowed = (other_groups[uint64(first + lane())] == groups[point]) == within
+                owner = team_first(allowed & (bound <= limit))
                 while owner >= 0:
                     other = int64(others[uint64(first + owner)])
-                    if (other >= 0) & (other != point):
-                        square = _squared_distance(points, scale, point, other)
+                    if (other >= 0) & ((other != point) | (not skips_itself)):
+                        square = _squared_distance(queries, points, scale, point, other)
                         if lane() == 0:
                             offer(squares[uint64(point)], rows[uint64(point)], square, other)
                             limit = _limit(squares[uint64(point), 0], shifts[uint64(point)])
                         limit = team_broadcast(limit, 0)
-                    owner = team_first((lane() > owner) & (bound <= limit))
+                    owner = team_first((lane() > owner) & allowed & (bound <= limit))
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Limits a query's neighbours to its own group, or to the others. Groups are int32."""
+
+    of_points: Array
+    of_queries: Array
+    within: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Heaps:
     backend: Backend
+    queries: Array
     points: Array
+    skips_itself: bool  # whether the queries are the points
+    groups: Groups | None
     scale: float
-    shifts: Array  # what to add to a point's row of a tile to bound its scaled squared distances
+    shifts: Array  # what to add to a query's row of a tile to bound its scaled squared distances
     squares: Array  # infinite at first
     rows: Array
 
     def offer(self, bounds: Array, first_point: int, others: Array) -> None:
-        """`bounds` has a row per point from `first_point` on, and a column for each of `others`,
+        """`bounds` has a row per query from `first_point` on, and a column for each of `others`,
         where -1 is no point."""
-        state = self.shifts, self.points, self.scale, self.squares, self.rows
-        per_lane = _PER_LANE[self.backend.lanes]
-        self.backend.launch(
-            _scan, bounds.shape[0], bounds, first_point, others, *state, PER_LANE=per_lane
+        backend, xp, groups = self.backend, self.backend.xp, self.groups
+        rule, theirs = (others, False), others
+        if groups is not None:
+            rule = groups.of_queries, groups.within
+            theirs = xp.take(groups.of_points, xp.maximum(others, 0))
+        backend.launch(
+            _scan,
+            bounds.shape[0],
+            *(bounds, first_point, others, theirs, self.shifts, self.queries, self.points),
+            *(self.skips_itself, *rule, self.scale, self.squares, self.rows),
+            PER_LANE=_PER_LANE[backend.lanes],
+            GROUPED=groups is not None,
         )

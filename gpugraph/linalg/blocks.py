@@ -11,6 +11,7 @@ from gpugraph.backend import Array, Backend
 from gpugraph.kernels.random import fill_centred, stream
 
 _SMALL_RESULT = 500
+_LEADING = 0.9  # not the largest entry itself, which symmetry often ties
 
 
 def over_rows(backend: Backend, step: Callable[..., Array], *blocks: Array) -> list[Array]:
@@ -89,6 +90,15 @@ def whitening(gram: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
     squares, directions = np.linalg.eigh(gram)
     kept = squares > floor
     return directions[:, kept] / np.sqrt(squares[kept]), squares[kept]
+
+
+def leading_signs(backend: Backend, vectors: Array) -> Array:
+    """A row with the sign of each column's first large entry."""
+    xp = backend.xp
+    sizes = xp.abs(backend.contiguous(vectors.T))
+    large = sizes >= _LEADING * xp.max(sizes, axis=1, keepdims=True)
+    first = xp.argmax(xp.astype(large, xp.int8), axis=1)
+    return xp.sign(xp.take_along_axis(vectors, first[None, :], axis=0))
 
 
 def random_block(backend: Backend, rows: int, columns: int, seed: int, purpose: str) -> Array:

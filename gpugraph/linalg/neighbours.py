@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from gpugraph.backend import Array
-from gpugraph.kernels.nearest import COLUMN_MULTIPLE, Heaps
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.nearest import COLUMN_MULTIPLE, Groups, Heaps
 from gpugraph.kernels.random import permutation, stream
 from gpugraph.linalg.points import Points, squared_lengths
 
@@ -13,38 +14,52 @@ _UNDERFLOW = 1e-30
 
 
 def nearest_neighbours(
-    points: Points, k: int, advance: Callable[[int], object]
+    points: Points,
+    k: int,
+    advance: Callable[[int], object] = lambda count: None,
+    queries: Points | None = None,
+    groups: Groups | None = None,
 ) -> tuple[Array, Array]:
-    """The rows of each point's `k` nearest others, in no order, and their float64 distances.
+    """The rows of each query's `k` nearest points, in no order, and their float64 distances.
 
-    Of points at one distance the earlier wins. `advance` is told of the points compared with all.
+    Without `queries`, each point asks for the others. Of points at one distance the earlier wins.
+    Where `groups` leaves too few, rows are -1; to search within groups, they must ascend.
+    `advance` is told of the points compared with all queries.
     """
     backend, xp, (n, dimensions) = points.backend, points.backend.xp, points.table.shape
-    size = n * (24 * dimensions + 32 * k + 64)
+    asked = (queries or points).count
+    size = max(n, asked) * (24 * dimensions + 64) + 32 * k * asked
     backend.require_memory(size, "finding neighbours", "pass fewer points or a smaller k")
-    centred = points.centred()[0]
-    # Shrinking the squared lengths by the worst rounding makes |x|^2 + |y|^2 - 2xy a lower bound.
-    lengths = squared_lengths(backend, centred) * (1 - (dimensions + 8) * 2.0**-23) - _UNDERFLOW
-    table = xp.concat(
-        [xp.astype(centred, xp.float32), backend.full((n, 1), 1.0, xp.float32)], axis=1
-    )
+    scale = min(points.scale, (queries or points).scale)
+    centred, mean = replace(points, scale=scale).centred()
+    table, lengths = asking, shifts = _rough(backend, centred)
     del centred
+    if queries is not None:
+        asking, shifts = _rough(backend, xp.astype(queries.table, xp.float64) * scale - mean)
     heaps = Heaps(
         backend,
+        (queries or points).table,
         points.table,
-        points.scale,
-        xp.reshape(lengths, (n,)),
-        backend.full((n, k), math.inf, xp.float64),
-        backend.full((n, k), -1, xp.int32),
+        queries is None,
+        groups,
+        scale,
+        xp.reshape(shifts, (asked,)),
+        backend.full((asked, k), math.inf, xp.float64),
+        backend.full((asked, k), -1, xp.int32),
     )
 
-    def offer(factors: Array, others: Array, rows: slice) -> None:
-        heaps.offer(backend.contiguous(table[rows, :] @ factors.T), rows.start, others)
+    def offer(factors: Array, others: Array, low: int, rows: slice) -> None:
+        part = asking[low + rows.start : low + rows.stop, :]
+        heaps.offer(backend.contiguous(part @ factors.T), low + rows.start, others)
 
     # In the given order, sorted points would each displace the one before.
     order = xp.astype(permutation(backend, stream(0, "neighbours"), n), xp.int32)
     width = COLUMN_MULTIPLE * max(1, math.isqrt(backend.tile_bytes() // 2) // COLUMN_MULTIPLE)
-    for first in range(0, n, width):
+    spans = [(0, asked)] * math.ceil(n / width)
+    if groups is not None and groups.within:
+        order = backend.sort_pairs(xp.astype(xp.take(groups.of_points, order), xp.int64), order)[1]
+        spans = _queries_of_tiles(backend, groups, width)
+    for first, (low, high) in zip(range(0, n, width), spans, strict=True):
         others = order[first : min(first + width, n)]
         count, padding = others.shape[0], -others.shape[0] % COLUMN_MULTIPLE
         parts = (
@@ -55,6 +70,25 @@ def nearest_neighbours(
             [xp.concat(parts, axis=1), backend.zeros((padding, dimensions + 1), xp.float32)]
         )
         others = xp.concat([others, backend.full(padding, -1, xp.int32)])
-        backend.by_rows(partial(offer, factors, others), n, 4 * others.shape[0])
+        backend.by_rows(partial(offer, factors, others, low), high - low, 4 * others.shape[0])
         advance(count)
-    return heaps.rows, xp.sqrt(heaps.squares) / points.scale
+    return heaps.rows, xp.sqrt(heaps.squares) / scale
+
+
+def _rough(backend: Backend, centred: Array) -> tuple[Array, Array]:
+    """The points in float32 beside a column of ones, and their squared lengths."""
+    xp, (n, dimensions) = backend.xp, centred.shape
+    # Shrinking the squared lengths by the worst rounding makes |x|^2 + |y|^2 - 2xy a lower bound.
+    lengths = squared_lengths(backend, centred) * (1 - (dimensions + 8) * 2.0**-23) - _UNDERFLOW
+    ones = backend.full((n, 1), 1.0, xp.float32)
+    return xp.concat([xp.astype(centred, xp.float32), ones], axis=1), lengths
+
+
+def _queries_of_tiles(backend: Backend, groups: Groups, width: int) -> list[tuple[int, int]]:
+    """For each run of `width` points, the range of the queries in its groups."""
+    xp, ascending = backend.xp, groups.of_points
+    firsts = ascending[::width]
+    lasts = xp.concat([firsts[1:], ascending[-1:]])
+    lows = xp.searchsorted(groups.of_queries, firsts)
+    highs = xp.searchsorted(groups.of_queries, lasts, side="right")
+    return backend.to_numpy(xp.stack([lows, highs], axis=1)).tolist()

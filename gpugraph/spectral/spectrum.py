@@ -15,14 +15,13 @@ from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.kernels.sparse_algebra import members
 from gpugraph.linalg import ConvergenceError, Stopping, sparse_operator
-from gpugraph.linalg.blocks import over_rows
+from gpugraph.linalg.blocks import leading_signs, over_rows
 from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
 from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
 from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
 from gpugraph.spectral.laplacian import POWERS, degrees_of, symmetric_adjacency
 
 LARGEST_COMPONENT = "take gg.largest_component(g) (--largest-component)"
-_LEADING = 0.9  # not the largest entry itself, which symmetry often ties
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,14 @@ class Solver:
 
 
 class Spectrum:
-    """`L y = lambda M y`, with `M = I` or `D`, solved as `M^-1/2 L M^-1/2` in float64."""
+    """`L y = lambda M y`, solved as `M^-1/2 L M^-1/2` in float64.
 
-    def __init__(self, g: Graph, kind: str, weighted: bool, job: str) -> None:
+    `M` is the diagonal `mass`, which by default is `I` or `D`, as `kind` says.
+    """
+
+    def __init__(
+        self, g: Graph, kind: str, weighted: bool, job: str, mass: Array | None = None
+    ) -> None:
         check_choice("kind", kind, POWERS)
         backend, xp = g._backend, g._backend.xp
         self.backend, self.kind, self.n = backend, kind, g.n_nodes
@@ -57,7 +61,8 @@ class Spectrum:
         self.components = int(xp.max(self.labels)) + 1 if self.n else 0
         self.members = members(backend, self.labels, self.components)
         degrees = degrees_of(self._weights)
-        mass = xp.ones_like(degrees) if kind == "unnormalized" else degrees
+        if mass is None:
+            mass = xp.ones_like(degrees) if kind == "unnormalized" else degrees
         self._roots = xp.sqrt(xp.where(mass > 0, mass, 1.0))
         # Each node's entry in its component's unit null vector.
         totals = SparseProduct(self.members)(self._roots**2) if self.n else degrees
@@ -136,10 +141,6 @@ class Spectrum:
         return vectors / self._roots[:, None] if self.kind == "random_walk" else vectors
 
     def _finished(self, vectors: Array) -> Array:
-        """With each column's first large entry positive."""
-        xp, vectors = self.backend.xp, self._unscaled(vectors)
-        sizes = xp.abs(self.backend.contiguous(vectors.T))
-        large = sizes >= _LEADING * xp.max(sizes, axis=1, keepdims=True)
-        first = xp.argmax(xp.astype(large, xp.int8), axis=1)
-        vectors *= xp.sign(xp.take_along_axis(vectors, first[None, :], axis=0))
+        vectors = self._unscaled(vectors)
+        vectors *= leading_signs(self.backend, vectors)
         return vectors

@@ -1,0 +1,226 @@
+"""t-SNE's forces, with `q = 1 / (1 + d^2)` between two points at the distance `d`.
+
+Repulsion is summed over a tree of boxes (Barnes and Hut, 1986). The tree is implicit: points are
+ordered so that each run of 4^l lies close together, and is a node of level `l`. A group of 32
+points walks it together, in a warp's lanes or a CPU's vectors. Boxes are measured anew for each
+step, so an old order costs time but no accuracy.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import (
+    LANES,
+    float32,
+    int64,
+    lane,
+    lane_array,
+    team,
+    team_sum,
+    teams,
+    uint64,
+    worker,
+    workers,
+)
+from gpugraph.backend.kernel import constant, helper, kernel
+from gpugraph.kernels.csr import Csr
+
+AXES, PER_LANE, CELLS = constant(), constant(), constant()
+
+_GROUP_LEVELS = 5
+_GROUP = 1 << _GROUP_LEVELS  # the lanes of a warp
+_CENTRE, _LOW, _HIGH, _MASS, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 12  # of a node; the side is squared
+_SOFTENING = 0.25  # q is smooth at small distances, so a small box is far enough even from inside
+_STEPS_OF_A_KEY = 2**30
+
+
+@kernel("lane")
+def _fill_leaves(start: int, stop: int, places: Array, order: Array, nodes: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        for axis in range(AXES):
+            value = places[uint64(order[i]), axis]
+            nodes[i, _CENTRE + axis] = value
+            nodes[i, _LOW + axis] = value
+            nodes[i, _HIGH + axis] = value
+        nodes[i, _MASS] = 1
+        nodes[i, _SIDE] = 0
+
+
+@kernel("lane")
+def _fill_parents(start: int, stop: int, first: int, end: int, nodes: Array) -> None:
+    """Of the nodes `first..end-1`. They come right after."""
+    for i in range(start + worker(), stop, workers()):
+        eldest = first + 4 * i
+        side = float32(0)
+        for axis in range(AXES):
+            mass = float32(0)
+            total = float32(0)
+            low = nodes[eldest, _LOW + axis]
+            high = nodes[eldest, _HIGH + axis]
+            for child in range(eldest, min(eldest + 4, end)):
+                mass += nodes[child, _MASS]
+                total += nodes[child, _MASS] * (
+                    nodes[child, _CENTRE + axis] - nodes[eldest, _CENTRE + axis]
+                )
+                low = min(low, nodes[child, _LOW + axis])
+                high = max(high, nodes[child, _HIGH + axis])
+            nodes[end + i, _CENTRE + axis] = nodes[eldest, _CENTRE + axis] + total / mass
+            nodes[end + i, _LOW + axis] = low
+            nodes[end + i, _HIGH + axis] = high
+            nodes[end + i, _MASS] = mass
+            side = max(side, high - low)
+        nodes[end + i, _SIDE] = side * side
+
+
+@helper
+def _is_far(node: Array, box: Any, squared_angle: Any) -> Any:
+    square = float32(_SOFTENING)
+    for axis in range(AXES):
+        gap = max(box[axis] - node[_CENTRE + axis], node[_CENTRE + axis] - box[3 + axis])
+        gap = max(gap, float32(0))
+        square += gap * gap
+    return node[_SIDE] <= squared_angle * square
+
+
+@helper
+def _push_away(node: Array, own: Any, sums: Any) -> None:
+    """`own` has a run of `PER_LANE` for each axis, and `sums` one more for `q`."""
+    mass = node[_MASS]
+    centre = lane_array(float32(0), AXES)
+    for axis in range(AXES):
+        centre[axis] = node[_CENTRE + axis]
+    for k in range(PER_LANE):
+        square = float32(1)
+        for axis in range(AXES):
+            gap = own[axis * PER_LANE + k] - centre[axis]
+            square += gap * gap
+        q = float32(1) / square
+        weight = mass * q
+        sums[AXES * PER_LANE + k] += weight
+        weight *= q
+        for axis in range(AXES):
+            sums[axis * PER_LANE + k] += weight * (own[axis * PER_LANE + k] - centre[axis])
+
+
+@kernel("team")
+def _repel(
+    start: int, stop: int, nodes: Array, firsts: Array, order: Array, angle: float, out: Array
+) -> None:
+    own = lane_array(float32(0), CELLS)
+    sums = lane_array(float32(0), CELLS)
+    box = lane_array(float32(0), 6)
+    for group in range(start + team(), stop, teams()):
+        n = int64(len(order))
+        for k in range(PER_LANE):
+            sums[AXES * PER_LANE + k] = -1  # for the point itself
+            for axis in range(AXES):
+                own[axis * PER_LANE + k] = nodes[
+                    min(group * _GROUP + k * LANES + lane(), n - 1), axis
+                ]
+                sums[axis * PER_LANE + k] = 0
+        one = firsts[2] + 2 * group
+        two = min(one + 1, firsts[3] - 1)
+        for axis in range(AXES):
+            box[axis] = min(nodes[one, _LOW + axis], nodes[two, _LOW + axis])
+            box[3 + axis] = max(nodes[one, _HIGH + axis], nodes[two, _HIGH + axis])
+        level = int64(len(firsts)) - 2
+        point = int64(0)  # the first of the node at hand
+        while point < n:
+            node = nodes[uint64(firsts[uint64(level)] + (point >> (2 * level)))]
+            if _is_far(node, box, float32(angle * angle)):
+                _push_away(node, own, sums)
+                point += int64(1) << (2 * level)
+                while point & ((int64(4) << (2 * level)) - 1) == 0:
+                    level += 1
+            else:
+                level -= 1
+        for k in range(PER_LANE):
+            place = group * _GROUP + k * LANES + lane()
+            if place < n:
+                for column in range(AXES + 1):
+                    out[uint64(order[place]), column] = sums[column * PER_LANE + k]
+
+
+@kernel("team")
+def _attract(
+    start: int, stop: int, offsets: Array, indices: Array, values: Array, places: Array, out: Array
+) -> None:
+    sums = lane_array(float32(0), AXES)
+    gaps = lane_array(float32(0), AXES)
+    for row in range(start + team(), stop, teams()):
+        for axis in range(AXES):
+            sums[axis] = 0
+        for entry in range(offsets[row] + lane(), offsets[row + 1], LANES):
+            other = uint64(indices[uint64(entry)])
+            square = float32(1)
+            for axis in range(AXES):
+                gaps[axis] = places[uint64(row), axis] - places[other, axis]
+                square += gaps[axis] * gaps[axis]
+            weight = values[uint64(entry)] / square
+            for axis in range(AXES):
+                sums[axis] += weight * gaps[axis]
+        for axis in range(AXES):
+            total = team_sum(sums[axis])
+            if lane() == 0:
+                out[row, axis] = total
+
+
+def attraction(affinities: Csr, places: Array) -> Array:
+    """`sum_j p_ij q_ij (y_i - y_j)` for each `i`. All is float32."""
+    backend, out = affinities.backend, affinities.backend.empty(places.shape, places.dtype)
+    args = affinities.offsets, affinities.indices, affinities.values, places, out
+    backend.launch(
+        _attract, out.shape[0], *args, cost=2 * affinities.mean_row_length, AXES=places.shape[1]
+    )
+    return out
+
+
+class BoxTree:
+    def __init__(self, backend: Backend, n: int) -> None:
+        sizes = [n]
+        while sizes[-1] > 1 or len(sizes) < 3:
+            sizes.append(-(-sizes[-1] // 4))
+        self._backend, self._firsts = backend, np.cumsum([0, *sizes]).tolist()
+        self._firsts_there = backend.from_numpy(np.array(self._firsts))
+        self._nodes = backend.empty((sum(sizes), _COLUMNS), backend.xp.float32)
+        self._order = backend.arange(n, backend.xp.int64)
+
+    def arrange(self, places: Array) -> None:
+        """Halve runs along their longest side, from the whole down to runs of four."""
+        backend, xp, (n, axes) = self._backend, self._backend.xp, places.shape
+        position = backend.arange(n, xp.int64)
+        for level in range((n - 1).bit_length(), 2, -1):
+            size = 1 << level
+            padding = xp.broadcast_to(self._order[-1:], (-n % size,))
+            runs = xp.take(places.T, xp.concat([self._order, padding]), axis=1)
+            runs = xp.reshape(runs, (axes, -1, size))
+            low = xp.min(runs, axis=2, keepdims=True)
+            sides = xp.max(runs, axis=2, keepdims=True) - low
+            longest = xp.argmax(sides, axis=0, keepdims=True)
+            shares = (runs - low) / xp.maximum(sides, 1e-30)
+            shares = xp.reshape(xp.take_along_axis(shares, longest, axis=0), (-1,))[:n]
+            keys = (position >> level << 32) + xp.astype(shares * _STEPS_OF_A_KEY, xp.int64)
+            self._order = backend.sort_pairs(keys, self._order)[1]
+
+    def repulsion(self, places: Array, angle: float) -> tuple[Array, Array]:
+        """`sum_j q_ij^2 (y_i - y_j)` for each `i`, and the sum of `q` over all pairs.
+
+        A box counts as one point if its side is under `angle` times its distance.
+        """
+        backend, xp, (n, axes) = self._backend, self._backend.xp, places.shape
+        backend.launch(_fill_leaves, n, places, self._order, self._nodes, cost=2, AXES=axes)
+        for first, end, last in zip(self._firsts, self._firsts[1:], self._firsts[2:], strict=False):
+            backend.launch(_fill_parents, last - end, first, end, self._nodes, cost=8, AXES=axes)
+        out, per_lane = backend.empty((n, axes + 1), xp.float32), _GROUP // backend.lanes
+        backend.launch(
+            _repel,
+            -(-n // _GROUP),
+            *(self._nodes, self._firsts_there, self._order, float(angle), out),
+            cost=512 * _GROUP,
+            AXES=axes,
+            PER_LANE=per_lane,
+            CELLS=per_lane * (axes + 1),
+        )
+        return out[:, :axes], xp.sum(out[:, axes])

@@ -1,0 +1,62 @@
+"""t-SNE's neighbour probabilities, and how far an embedding is from them."""
+
+import math
+from dataclasses import replace
+
+from gpugraph.backend import Array, Backend
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.sparse_algebra import from_entries
+from gpugraph.manifold.neighbourhoods import Pairs
+
+_NEIGHBOURS_PER_PERPLEXITY = 3
+_WIDEST_EXPONENT, _HALVINGS = 32.0, 24
+
+
+def neighbours_for(perplexity: float, others: int) -> int:
+    return min(others, math.ceil(_NEIGHBOURS_PER_PERPLEXITY * perplexity))
+
+
+def conditional(backend: Backend, distances: Array, perplexity: float) -> Array:
+    """Rows of `exp(-beta d^2)` with a sum of 1. Bisection finds each `beta` for the perplexity."""
+    xp, out = backend.xp, backend.empty(distances.shape, backend.xp.float64)
+
+    def calibrate(rows: slice) -> None:
+        squares = distances[rows, :] ** 2
+        squares -= xp.min(squares, axis=1, keepdims=True)
+        mean = xp.mean(squares, axis=1, keepdims=True)
+        squares /= xp.where(mean > 0, mean, 1.0)
+        exponent = xp.zeros_like(mean)
+        for halving in range(1, _HALVINGS + 1):
+            powers = squares * -xp.exp(exponent)
+            weights = xp.exp(xp.maximum(powers, -80.0))
+            total = xp.sum(weights, axis=1, keepdims=True)
+            entropy = xp.log(total) - xp.vecdot(weights, powers)[:, None] / total
+            exponent += xp.sign(entropy - math.log(perplexity)) * (_WIDEST_EXPONENT / 2**halving)
+        out[rows, :] = weights / total
+
+    backend.by_rows(calibrate, distances.shape[0], 32 * distances.shape[1])
+    return out
+
+
+def joint(backend: Backend, rows: Array, distances: Array, perplexity: float) -> Csr:
+    """`(p(j|i) + p(i|j)) / 2` in float32. Entries add up to the number of samples."""
+    xp, pairs = (
+        backend.xp,
+        Pairs.of_table(backend, rows, conditional(backend, distances, perplexity)),
+    )
+    pairs += replace(pairs, source=pairs.target, target=pairs.source)
+    halves = xp.astype(pairs.distance / 2, xp.float32)
+    matrix = from_entries(backend, pairs.source, pairs.target, halves, rows.shape[0])
+    return matrix.select(matrix.values > 1e-20)
+
+
+def divergence(affinities: Csr, places: Array, total_q: Array) -> float:
+    """`KL(P || Q)`."""
+    xp = affinities.backend.xp
+    p = xp.astype(affinities.values, xp.float64) / affinities.n_rows
+    gaps = xp.take(places, entry_rows(affinities), axis=0) - xp.take(
+        places, affinities.indices, axis=0
+    )
+    inverse_q = 1 + xp.astype(xp.sum(gaps * gaps, axis=1), xp.float64)
+    return float(xp.sum(p * xp.log(p * inverse_q * xp.astype(total_q, xp.float64))))

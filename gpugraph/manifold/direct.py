@@ -1,0 +1,185 @@
+"""`L y = lambda B y` with `y` free and not constant, by the solver that suits the two matrices."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gpugraph.backend import HOST, Array, Backend
+from gpugraph.features.paths import shortest_path_lengths
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.linalg import ConvergenceError, Operator, Stopping
+from gpugraph.linalg.block_lanczos import block_lanczos
+from gpugraph.linalg.blocks import leading_signs
+from gpugraph.linalg.dense_eigen import NOISE, rough_norm
+from gpugraph.linalg.eigenproblem import Eigenpairs, Eigenproblem
+from gpugraph.linalg.lobpcg import lobpcg, lobpcg_columns
+from gpugraph.linalg.multilevel import multilevel_inverse
+from gpugraph.linalg.shift_invert import inverse_iteration
+from gpugraph.manifold.neighbourhoods import as_graph, components_of
+from gpugraph.manifold.projection import FULL_REGULARIZATION, Directions, best_directions
+from gpugraph.manifold.quadratics import Graphs, Quadratic, identity
+from gpugraph.manifold.task import Task
+from gpugraph.spectral.laplacian import degrees_of
+from gpugraph.spectral.spectrum import Solver, Spectrum
+
+_TOL, _MOST_STEPS = 1e-8, 10_000
+_DENSE_UP_TO = 200  # samples
+_SHIFT = 1e-14  # of the norm: just above the rounding of the factors
+_WIDEST_LEVEL = 30  # squared, for each sample; a surface's levels stay far below that
+_STEPS_BEFORE_FACTORS = 1000
+
+
+def free_vectors(graphs: Graphs, task: Task) -> Directions:
+    backend, n, k = task.backend, task.n, task.outputs
+    graphs = replace(graphs, constraint=graphs.constraint or identity(backend, n))
+    assert graphs.constraint is not None
+    intrinsic, mass, stopping = (
+        graphs.intrinsic,
+        graphs.constraint.diagonal,
+        task.stopping(_TOL, _MOST_STEPS),
+    )
+    share = 0.0 if mass is not None else _ridge_share(graphs, task)
+    sparse_pair = intrinsic.links is not None and graphs.constraint.links is not None
+    if n <= max(_DENSE_UP_TO, 8 * k) or (mass is None and not sparse_pair):
+        return _dense(graphs, task, share)
+    if mass is None:
+        values, vectors = _against_penalty(intrinsic, graphs.constraint, task, share, stopping)
+    elif intrinsic.links is not None and not graphs.maximise:
+        values, vectors = _of_laplacian(
+            intrinsic.links, mass, k, Solver(stopping, "auto", task.seed)
+        )
+    else:
+        values, vectors = _against_diagonal(graphs, mass, task, stopping)
+    if graphs.scaled:
+        values = values[values > NOISE * abs(values[0])]
+        vectors = vectors[:, : len(values)] * backend.from_numpy(np.sqrt(values))
+    if len(values):
+        vectors = vectors * leading_signs(backend, vectors)
+    return Directions(vectors, backend.from_numpy(np.ascontiguousarray(values)))
+
+
+def _ridge_share(graphs: Graphs, task: Task) -> float:
+    """Without one, all vectors that are constant on the intrinsic graph's components would tie."""
+    if task.regularization is not None:
+        return task.regularization
+    links = graphs.intrinsic.links
+    return FULL_REGULARIZATION * (links is not None and components_of(links)[1] > 1)
+
+
+def _dense(graphs: Graphs, task: Task, share: float) -> Directions:
+    """The linear form, on an orthonormal basis of the vectors that are not trivial."""
+    backend, xp, n = task.backend, task.backend.xp, task.n
+    way_out = "ask for fewer components, or give the recipe's graphs as sparse matrices"
+    backend.require_memory(96 * n * n, "the direct form", way_out)
+    assert graphs.constraint is not None
+    mass = graphs.constraint.diagonal
+    trivial = backend.full(n, 1.0, xp.float64) if mass is None else mass
+    basis = _complement(backend, trivial, n - 1)
+    found = best_directions(backend, graphs, basis[:, None, :], task.outputs, share)
+    return Directions(basis @ found.weights, found.values)
+
+
+def _complement(backend: Backend, positive: Array, count: int) -> Array:
+    """Orthonormal columns at right angles to a vector, from Householder's reflection."""
+    xp, n = backend.xp, positive.shape[0]
+    eye = xp.eye(n, count + 1, dtype=xp.float64, device=backend.device)
+    mirror = positive / xp.linalg.vector_norm(positive) + eye[:, 0]
+    return eye[:, 1:] - mirror[:, None] * (mirror[1 : count + 1] / mirror[0])
+
+
+def _of_laplacian(links: Csr, mass: Array, k: int, solver: Solver) -> tuple[np.ndarray, Array]:
+    """The vectors that tell the components apart come first."""
+    backend, xp = links.backend, links.backend.xp
+    spectrum = Spectrum(as_graph(links), "random_walk", True, "the direct form", mass)
+    ties = min(k, spectrum.components - 1)
+    roots = xp.sqrt(SparseProduct(spectrum.members)(mass))
+    contrasts = xp.take(_complement(backend, roots, ties) / roots[:, None], spectrum.labels, axis=0)
+    pairs = spectrum.beyond_null(k - ties, solver)
+    return np.pad(pairs.values, (ties, 0)), xp.concat([contrasts, pairs.vectors], axis=1)
+
+
+def _against_diagonal(
+    graphs: Graphs, mass: Array, task: Task, stopping: Stopping
+) -> tuple[np.ndarray, Array]:
+    """As `B^-1/2 L B^-1/2`, by Lanczos on that or, for tiny eigenvalues, on its inverse."""
+    backend, xp, n, k = task.backend, task.backend.xp, task.n, task.outputs
+    roots = xp.sqrt(mass)[:, None]
+    trivial = roots / xp.linalg.vector_norm(roots)
+
+    def deflate(x: Array) -> Array:
+        x -= trivial @ (trivial.T @ x)
+        return x
+
+    scaled = Operator(backend, lambda x: deflate(graphs.intrinsic.operator @ (x / roots) / roots))
+    norm = rough_norm(scaled, n) * (-1 if graphs.maximise else 1)
+    problem = Eigenproblem((1 / norm) * scaled, n, None, 1, deflate)
+    if graphs.intrinsic.sparse is None:
+        pairs = _converged(block_lanczos(problem, k, stopping, task.seed), stopping)
+    else:
+        pairs = _of_sparse(problem, graphs.intrinsic.sparse(), roots, norm, task, stopping)
+    return pairs.values * norm, pairs.vectors / roots
+
+
+def _of_sparse(
+    problem: Eigenproblem, matrix: Csr, roots: Array, norm: float, task: Task, stopping: Stopping
+) -> Eigenpairs:
+    """Samples near a surface give tiny eigenvalues and sparse factors; others the reverse."""
+    backend, xp, n, k = task.backend, task.backend.xp, task.n, task.outputs
+    hops = shortest_path_lengths(as_graph(replace(matrix, values=None)), 0)
+    hops = hops[xp.isfinite(hops)]
+    level = hops.shape[0] / (float(xp.max(hops)) + 1)
+    if level**2 > _WIDEST_LEVEL * n:
+        budget = replace(stopping, max_steps=min(stopping.max_steps, _STEPS_BEFORE_FACTORS))
+        if (pairs := block_lanczos(problem, k, budget, task.seed)).meet(stopping.tol):
+            return pairs
+    HOST.require_memory(48 * level**2, "factorising LLE's matrix", "pass fewer samples")
+    on_diagonal = xp.astype(entry_rows(matrix) == matrix.indices, xp.float64)
+    shifted = matrix.values + _SHIFT * norm * on_diagonal * xp.take(
+        roots[:, 0] ** 2, matrix.indices
+    )
+    solve = backend.inverse_of(matrix.offsets, matrix.indices, shifted)
+    return inverse_iteration(problem, k, stopping, task.seed, lambda x: roots * solve(roots * x))
+
+
+def _against_penalty(
+    intrinsic: Quadratic, penalty: Quadratic, task: Task, share: float, stopping: Stopping
+) -> tuple[np.ndarray, Array]:
+    """As `L y = mu (L + B) y`, since `B` alone is singular."""
+    backend, xp, n = task.backend, task.backend.xp, task.n
+    assert intrinsic.links is not None
+    assert penalty.links is not None
+    degrees = degrees_of(intrinsic.links), degrees_of(penalty.links)
+    mean, theirs, top = backend.read(xp.mean(degrees[0]), xp.mean(degrees[1]), xp.max(degrees[0]))
+    if theirs == 0:
+        return np.empty(0), backend.empty((n, 0), xp.float64)
+    ridge = max(share, NOISE**0.75) * (mean or theirs)
+    norm, balance = top + ridge, (mean or theirs) / theirs
+    a = Operator(backend, lambda x: (intrinsic.operator @ x + ridge * x) / norm)
+    b = a + (balance / norm) * penalty.operator
+    problem = Eigenproblem(a, n, b, 1, lambda x: x - xp.mean(x, axis=0))
+    problem.require_columns(lobpcg_columns(task.outputs))
+    precondition: Callable[[Array], Array] = Operator.diagonal(
+        backend, 1 / (degrees[0] + ridge)
+    ).__matmul__
+    if share == 0:
+        precondition = multilevel_inverse(intrinsic.links, backend.full(n, norm**-0.5, xp.float64))
+    pairs = _converged(lobpcg(problem, task.outputs, stopping, task.seed, precondition), stopping)
+    shares = pairs.values[pairs.values < 1 - NOISE**0.5]
+    scales = backend.from_numpy(np.sqrt(balance / norm / (1 - shares)))
+    return balance * shares / (1 - shares), pairs.vectors[:, : len(shares)] * scales
+
+
+def _converged(pairs: Eigenpairs, stopping: Stopping) -> Eigenpairs:
+    if not pairs.meet(stopping.tol):
+        residual = float(pairs.residuals.max())
+        raise ConvergenceError(
+            f"the eigensolver did not converge: a residual is {residual:.3g} after "
+            f"{pairs.steps:,} steps; raise max_iter or tol",
+            pairs.vectors,
+            pairs.steps,
+            residual,
+        )
+    return pairs

@@ -1,0 +1,84 @@
+"""What every estimator here shares: scikit-learn's conventions, devices and result types."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gpugraph.backend import Array, Backend, backend_for, move
+from gpugraph.backend.arguments import check_integer
+from gpugraph.kernels.random import resolve_seed
+from gpugraph.linalg.points import Points
+from gpugraph.manifold.samples import Samples
+
+
+@dataclass(eq=False, repr=False)
+class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    n_components: Any = None
+    _: KW_ONLY
+    random_state: Any = 0
+    device: str | None = None
+    progress: bool = False
+
+    @abstractmethod
+    def _learn(self, samples: Samples, y: Any) -> tuple[Array, Callable[[Points], Array]]:
+        """The samples' embedding, and the map for new ones."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from samples along the first axis of `X`, and their classes `y` if needed."""
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return `embedding_`."""
+        self._fit(X, y)
+        return self._backend.xp.asarray(self.embedding_, copy=True)
+
+    def _fit(self, given: Any, y: Any) -> None:
+        backend = backend_for(self.device, given)
+        # A fit that fails must not leave an earlier map beside the new features.
+        vars(self).pop("_map", None)
+        with backend.active():
+            samples = Samples.checked(self, backend, given, fitting=True)
+            embedding, new_map = self._learn(samples, y)
+            self.embedding_ = _as_result(backend, embedding, samples)
+        self._backend, self._shape, self._map = backend, samples.shape, new_map
+        self.n_components_ = self._n_features_out = embedding.shape[1]
+
+    def transform(self, X: Any) -> Array:
+        """Embed new samples. The result is on `device`, or else where `X` is."""
+        check_is_fitted(self)
+        backend = self._backend
+        with backend.active():
+            samples = Samples.checked(self, backend, X, fitting=False)
+            if samples.shape != self._shape:
+                raise ValueError(
+                    f"X has samples of shape {samples.shape}, but the fit had {self._shape}"
+                )
+            result = _as_result(backend, self._map(samples.points), samples)
+        return move(result, backend_for(self.device, X))
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31 - 1))
+        if self.random_state is not None:
+            check_integer("random_state", self.random_state, minimum=0)
+        return resolve_seed(self.random_state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_map")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _as_result(backend: Backend, table: Array, samples: Samples) -> Array:
+    return backend.contiguous(
+        backend.xp.astype(table, getattr(backend.xp, samples.dtype), copy=False)
+    )

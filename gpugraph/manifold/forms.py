@@ -1,0 +1,118 @@
+"""The four forms. Each solves a recipe's problem over one family of maps.
+
+direct   y is free                  L y = lambda B y
+linear   y = X w                    X^T L X w = lambda X^T B X w
+kernel   y = K a                    the linear form, on coordinates in the kernel's space
+tensor   y_i = X_i x_1 w1 x_2 w2    the linear form, for one mode at a time
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.linalg.dense_eigen import NOISE
+from gpugraph.linalg.points import Points
+from gpugraph.linalg.tall import map_rows, times
+from gpugraph.manifold.components import padded
+from gpugraph.manifold.direct import free_vectors
+from gpugraph.manifold.kernel_space import KernelSpace
+from gpugraph.manifold.principal import centred, principal_axes
+from gpugraph.manifold.projection import best_directions, ridge_share
+from gpugraph.manifold.quadratics import Graphs, Placement
+from gpugraph.manifold.reconstruction import BetweenNeighbours
+from gpugraph.manifold.samples import Samples
+from gpugraph.manifold.task import Task
+from gpugraph.manifold.tensors import alternate, project
+
+MakeGraphs = Callable[[Points, Task], Graphs]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    embedding: Array
+    values: Any
+    transform: Callable[[Points], Array]
+    components: Any = None
+    mean: Array | None = None
+    variance: float | None = None  # of the centred samples, times their number
+    steps: int = 1
+
+
+def direct(samples: Samples, recipe: MakeGraphs, task: Task) -> Fitted:
+    x = samples.kept()
+    graphs = recipe(x, task)
+    found = padded(task, free_vectors(graphs, task))
+    place = graphs.placement or BetweenNeighbours(x, task.neighbours(), task.reg)
+    embedding = task.backend.xp.asarray(found.weights, copy=True)
+    return Fitted(embedding, found.values, partial(_place, place, found.weights, found.values))
+
+
+def linear(samples: Samples, recipe: MakeGraphs, task: Task) -> Fitted:
+    backend, xp, x = task.backend, task.backend.xp, samples.points
+    table, mean = centred(backend, x.table)
+    axes = principal_axes(backend, table, task.pca)
+    variance, z = float(xp.linalg.vector_norm(table)) ** 2, times(backend, table, axes)
+    del table
+    share = ridge_share(task.regularization, *z.shape)
+    found = best_directions(backend, recipe(x, task), z[:, None, :], task.outputs, share)
+    found = padded(task, found)
+    weights = axes @ found.weights
+    transform = partial(_linear_map, mean, weights)
+    return Fitted(
+        times(backend, z, found.weights), found.values, transform, weights.T, mean, variance
+    )
+
+
+def kernel(samples: Samples, recipe: MakeGraphs, task: Task) -> Fitted:
+    backend, xp, x = task.backend, task.backend.xp, samples.points
+    space = KernelSpace.of(x, task)
+    z = space.coordinates
+    if task.kernel == "precomputed":
+        x = Points.checked(backend, z)
+    # A spectrum that fades into rounding has more dimensions than its rank shows.
+    variances = xp.sum(z * z, axis=0)
+    fades = bool(xp.min(variances) < NOISE**0.75 * xp.max(variances))
+    share = ridge_share(task.regularization, task.n, task.n if fades else z.shape[1])
+    found = best_directions(backend, recipe(x, task), z[:, None, :], task.outputs, share)
+    found = padded(task, found)
+    transform = partial(_kernel_map, space.rows, space.mean, space.axes @ found.weights)
+    return Fitted(
+        times(backend, z, found.weights), found.values, transform, variance=space.variance
+    )
+
+
+def tensor(samples: Samples, recipe: MakeGraphs, task: Task) -> Fitted:
+    backend, xp, x = task.backend, task.backend.xp, samples.points
+    table, mean = centred(backend, x.table)
+    factors, values, steps = alternate(
+        xp.reshape(table, (-1, *samples.shape)), recipe(x, task), task
+    )
+    transform = partial(_tensor_map, mean, samples.shape, factors)
+    components = [None if factor is None else factor.T for factor in factors]
+    variance = float(xp.linalg.vector_norm(table)) ** 2
+    mean = xp.reshape(mean, samples.shape)
+    return Fitted(transform(x), values, transform, components, mean, variance, steps)
+
+
+FORMS = {"direct": direct, "linear": linear, "kernel": kernel, "tensor": tensor}
+
+
+def _place(placement: Placement, embedding: Array, values: Array, x: Points) -> Array:
+    return placement(x, embedding, values)
+
+
+def _linear_map(mean: Array, weights: Array, x: Points) -> Array:
+    out = x.backend.empty((x.count, weights.shape[1]), weights.dtype)
+    return map_rows(x.backend, lambda rows: (rows - mean) @ weights, out, x.table)
+
+
+def _kernel_map(rows: Any, mean: Array, weights: Array, x: Points) -> Array:
+    return rows(x.table, weights, mean)
+
+
+def _tensor_map(mean: Array, shape: tuple[int, ...], factors: list[Any], x: Points) -> Array:
+    xp = x.backend.xp
+    reduced = project(x.backend, xp.reshape(x.table - mean, (-1, *shape)), factors)
+    return xp.reshape(reduced, (x.count, -1))

@@ -1,0 +1,99 @@
+"""ISOMAP's matrix `-1/2 H G^2 H`: exact, or through landmarks (de Silva and Tenenbaum, 2004)."""
+
+from dataclasses import dataclass
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.progress import progress_bar
+from gpugraph.features.paths import shortest_path_lengths
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.sweeps import all_distances
+from gpugraph.linalg import Operator
+from gpugraph.linalg.dense_eigen import NOISE, count_above, leading_eigenpairs, symmetric_times
+from gpugraph.linalg.neighbours import nearest_neighbours
+from gpugraph.linalg.points import Points
+from gpugraph.manifold.neighbourhoods import as_graph
+from gpugraph.manifold.reconstruction import gathered
+
+_LANDMARKS_AT_ONCE = 64
+
+
+def require_room(points: Points, landmarks: Array | None) -> None:
+    n = points.count
+    sources, way_out = n, "pass n_landmarks=256 (--landmarks)"
+    if landmarks is not None:
+        sources, way_out = landmarks.shape[0], "pass fewer landmarks"
+    points.backend.require_memory(10 * n * sources, f"ISOMAP of {n:,} samples", way_out)
+
+
+@dataclass(frozen=True, eq=False)
+class Geodesics:
+    known: Points
+    k: int
+    squares: Array  # squared geodesic distances from each sample to each landmark, or to all
+    mean: Array  # of the rows of `squares`
+    to_coordinates: Array | None  # from a centred row of `squares`; None without landmarks
+    coordinates: Array | None
+
+    @classmethod
+    def measured(
+        cls, points: Points, k: int, links: Csr, landmarks: Array | None, rank: int, progress: bool
+    ) -> "Geodesics":
+        """With landmarks the matrix has the rank `rank`: later directions only magnify noise."""
+        backend, xp = points.backend, points.backend.xp
+        sources = points.count if landmarks is None else landmarks.shape[0]
+        with progress_bar(progress, sources, "geodesics", " samples") as advance:
+            if landmarks is None:
+                squares = all_distances(links, advance)
+            else:
+                squares, g = backend.empty((points.count, sources), xp.float64), as_graph(links)
+                for first in range(0, sources, _LANDMARKS_AT_ONCE):
+                    part = slice(first, min(first + _LANDMARKS_AT_ONCE, sources))
+                    squares[:, part] = shortest_path_lengths(g, landmarks[part], weighted=True).T
+                    advance(part.stop - first)
+        squares *= squares
+        mean = xp.mean(squares, axis=0)
+        if landmarks is None:
+            return cls(points, k, squares, mean, None, None)
+        inner = -0.5 * double_centred(backend, xp.take(squares, landmarks, axis=0))
+        values, vectors = leading_eigenpairs(backend, inner, rank)
+        kept = count_above(backend, values, NOISE * values[0])
+        weights = -0.5 * vectors[:, :kept] / xp.sqrt(values[:kept])
+        return cls(points, k, squares, mean, weights, squares @ weights - mean @ weights)
+
+    @property
+    def operator(self) -> Operator:
+        backend, xp, low_rank = self.known.backend, self.known.backend.xp, self.coordinates
+
+        def multiply(x: Array) -> Array:
+            if low_rank is not None:
+                return low_rank @ (low_rank.T @ x)
+            y = symmetric_times(backend, self.squares, x - xp.mean(x, axis=0))
+            return -0.5 * (y - xp.mean(y, axis=0))
+
+        return Operator(backend, multiply)
+
+    def __call__(self, samples: Points, embedding: Array, values: Array) -> Array:
+        """A new sample's row of the matrix, times the eigenvectors (Bengio et al., 2004)."""
+        backend, xp = samples.backend, samples.backend.xp
+        weights = embedding / xp.where(values > 0, values, 1.0)
+        if self.coordinates is None:
+            weights = -0.5 * weights
+        else:
+            weights = self.to_coordinates @ (self.coordinates.T @ weights)
+        rows, distances = nearest_neighbours(self.known, self.k, queries=samples)
+        placed = backend.empty((samples.count, embedding.shape[1]), xp.float64)
+
+        def place(part: slice) -> None:
+            onward = xp.sqrt(gathered(backend, self.squares, rows[part, :]))
+            onward += distances[part, :, None]
+            placed[part, :] = (xp.min(onward, axis=1) ** 2 - self.mean) @ weights
+
+        backend.by_rows(place, samples.count, 16 * self.k * self.squares.shape[1])
+        return placed
+
+
+def double_centred(backend: Backend, matrix: Array) -> Array:
+    """`H matrix H`, in place."""
+    matrix -= backend.xp.mean(matrix, axis=0)
+    matrix -= backend.xp.mean(matrix, axis=1, keepdims=True)
+    return matrix

@@ -1,0 +1,145 @@
+"""Graphs of samples that lie near each other, anywhere or within and between groups."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.progress import progress_bar
+from gpugraph.graph import Graph, build
+from gpugraph.graph.ids import NodeIndex
+from gpugraph.kernels.components import number_roots, weak_roots
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.nearest import Groups
+from gpugraph.kernels.sparse_algebra import members
+from gpugraph.linalg.neighbours import nearest_neighbours
+from gpugraph.linalg.points import Points
+
+_FLOAT64 = np.dtype("float64")
+_FIRST_CANDIDATES = 16  # outsiders for each sample, in the search for a group's closest pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Pairs of rows, and the distance within each."""
+
+    backend: Backend
+    source: Array
+    target: Array
+    distance: Array
+
+    @classmethod
+    def of_table(cls, backend: Backend, rows: Array, distances: Array) -> "Pairs":
+        xp = backend.xp
+        source = xp.astype(backend.arange(rows.size, xp.int64) // rows.shape[1], xp.int32)
+        return cls(backend, source, xp.reshape(rows, (-1,)), xp.reshape(distances, (-1,)))
+
+    def take(self, places: Array) -> "Pairs":
+        columns = self.source, self.target, self.distance
+        return Pairs(self.backend, *(self.backend.xp.take(each, places) for each in columns))
+
+    def where(self, mask: Array) -> "Pairs":
+        return self.take(self.backend.xp.nonzero(mask)[0])
+
+    def __add__(self, other: "Pairs") -> "Pairs":
+        concat = self.backend.xp.concat
+        return Pairs(
+            self.backend,
+            concat([self.source, other.source]),
+            concat([self.target, other.target]),
+            concat([self.distance, other.distance]),
+        )
+
+    def links(self, n: int, lengths: bool = False) -> Csr:
+        """The symmetric matrix with an entry for each pair: 1, or its distance."""
+        edges = self.source, self.target, self.distance if lengths else None
+        index, merge = NodeIndex.numbered(self.backend, n), "min" if lengths else None
+        return build.from_rows(index, *edges, directed=False, dtype=_FLOAT64, duplicates=merge)[0]
+
+
+def as_graph(links: Csr) -> Graph:
+    index = NodeIndex.numbered(links.backend, links.n_rows)
+    return Graph._of(index, links, links.n_entries // 2, False, _FLOAT64)
+
+
+def components_of(links: Csr) -> tuple[Array, int]:
+    labels = number_roots(links.backend, weak_roots(links, symmetric=True))
+    return labels, int(links.backend.xp.max(labels)) + 1
+
+
+def neighbour_table(points: Points, k: int, progress: bool) -> tuple[Array, Array]:
+    with progress_bar(progress, points.count, "neighbours", " samples") as advance:
+        return nearest_neighbours(points, k, advance)
+
+
+def neighbour_pairs(points: Points, k: int, progress: bool) -> Pairs:
+    return Pairs.of_table(points.backend, *neighbour_table(points, k, progress))
+
+
+def _subset(points: Points, rows: Array) -> Points:
+    return replace(points, table=points.backend.xp.take(points.table, rows, axis=0))
+
+
+def nearest_within(points: Points, groups: Array, count: int, k: int) -> Pairs:
+    """Each sample with its `k` nearest of its own group, or with all of a smaller one."""
+    backend, xp = points.backend, points.backend.xp
+    order = members(backend, groups, count).indices
+    ascending = xp.take(groups, order)
+    table = nearest_neighbours(_subset(points, order), k, groups=Groups(ascending, ascending, True))
+    pairs = Pairs.of_table(backend, *table)
+    pairs = pairs.where(pairs.target >= 0)
+    return replace(pairs, source=xp.take(order, pairs.source), target=xp.take(order, pairs.target))
+
+
+def closest_between(points: Points, groups: Array, count: int, k: int) -> Pairs:
+    """For each of `count` groups, the `k` closest pairs with one end in it and the other outside.
+
+    A sample offers a few outsiders at first, and more only if all of those were chosen.
+    """
+    backend, xp, n = points.backend, points.backend.xp, points.count
+    asking, offered, chosen = backend.arange(n, xp.int32), min(k, _FIRST_CANDIDATES), None
+    while True:
+        rule = Groups(groups, xp.take(groups, asking), False)
+        table = nearest_neighbours(points, offered, queries=_subset(points, asking), groups=rule)
+        pairs = Pairs.of_table(backend, *table)
+        pairs = replace(pairs, source=xp.take(asking, pairs.source)).where(pairs.target >= 0)
+        chosen = _closest_of_each(pairs if chosen is None else pairs + chosen, groups, count, k)
+        exhausted = members(backend, chosen.source, n).row_lengths() >= offered
+        asking = xp.astype(xp.nonzero(exhausted)[0], xp.int32)
+        if offered == k or asking.shape[0] == 0:
+            return chosen
+        chosen, offered = chosen.where(~xp.take(exhausted, chosen.source)), min(k, 4 * offered)
+
+
+def _closest_of_each(pairs: Pairs, groups: Array, count: int, k: int) -> Pairs:
+    """Of pairs at one distance the earlier rows win."""
+    backend, xp = pairs.backend, pairs.backend.xp
+    keys = xp.astype(pairs.source, xp.int64) * (1 << 32) + pairs.target
+    pairs = pairs.take(backend.sort_pairs(keys, backend.arange(keys.shape[0], xp.int64))[1])
+    pairs = pairs.take(xp.argsort(pairs.distance, stable=True))
+    by_group = members(backend, xp.take(groups, pairs.source), count)
+    pairs = pairs.take(by_group.indices)
+    firsts = xp.take(by_group.offsets, xp.take(groups, pairs.source))
+    return pairs.where(backend.arange(firsts.shape[0], xp.int64) - firsts < k)
+
+
+def bridged(points: Points, pairs: Pairs) -> tuple[Csr, int]:
+    """The lengths of a connected graph, and how many components `pairs` alone made.
+
+    Each component is joined to its nearest until one is left (Boruvka, 1926).
+    """
+    links = pairs.links(points.count, lengths=True)
+    labels, count = components_of(links)
+    at_first = count
+    while count > 1:
+        pairs += closest_between(points, labels, count, 1)
+        links = pairs.links(points.count, lengths=True)
+        labels, count = components_of(links)
+    return links, at_first
+
+
+def median_distance(backend: Backend, distances: Array) -> float:
+    """Of those above 0, so that duplicates do not make a width of 0. 1 if there is none."""
+    ordered = backend.xp.sort(distances[distances > 0], stable=False)
+    count = ordered.shape[0]
+    return float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2 if count else 1.0

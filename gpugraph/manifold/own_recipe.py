@@ -1,0 +1,76 @@
+"""A caller's recipe: a function of the samples and labels that returns two graphs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.backend import Array, Backend, as_array
+from gpugraph.graph import Graph
+from gpugraph.kernels.sparse_algebra import from_entries
+from gpugraph.linalg import Operator
+from gpugraph.linalg.dense_eigen import symmetric_times
+from gpugraph.linalg.points import Points
+from gpugraph.manifold.quadratics import Graphs, Quadratic, diagonal_of, laplacian_of
+from gpugraph.manifold.task import Task
+
+
+def own_graphs(recipe: Callable[[Array, Any], Any], y: Any, x: Points, task: Task) -> Graphs:
+    # A copy, since the map is fitted to the samples after the recipe has had them.
+    made = recipe(x.backend.xp.asarray(x.table, copy=True), y)
+    if not isinstance(made, tuple | list) or len(made) != 2 or all(g is None for g in made):
+        raise TypeError(
+            "a recipe must return two graphs, (intrinsic, penalty), of which one may be None; "
+            f"this one returned {type(made).__name__}"
+        )
+    intrinsic, penalty = (
+        None if given is None else _quadratic(x.backend, x.count, name, given)
+        for name, given in zip(("the intrinsic graph", "the penalty graph"), made, strict=True)
+    )
+    if intrinsic is None:
+        assert penalty is not None
+        return Graphs(penalty, None, maximise=True)
+    return Graphs(intrinsic, penalty)
+
+
+def _quadratic(backend: Backend, n: int, name: str, given: Any) -> Quadratic:
+    if hasattr(given, "tocsr") or backend.owns_sparse(given):
+        _check_shape(name, given.shape, n)
+        given = Graph.from_sparse(given, directed=True, device=backend.name)
+    if isinstance(given, Graph):
+        return _of_graph(backend, n, name, given.to(backend.name))
+    xp, weights = backend.xp, as_array(given)[1]
+    if weights.shape != (n,):
+        _check_shape(name, weights.shape, n)
+    table = Points.checked(backend, weights[:, None] if weights.ndim == 1 else weights, name).table
+    table = xp.astype(table, xp.float64, copy=False)
+    if weights.ndim == 1:
+        if float(xp.min(table)) <= 0:
+            raise ValueError(f"{name} is a diagonal, whose entries must be above 0")
+        return diagonal_of(backend, table[:, 0])
+    symmetric = (table + table.T) / 2
+    degrees = xp.sum(symmetric, axis=1, keepdims=True)
+    return Quadratic(
+        Operator(backend, lambda x: degrees * x - symmetric_times(backend, symmetric, x))
+    )
+
+
+def _check_shape(name: str, shape: tuple[int, ...], n: int) -> None:
+    if tuple(shape) != (n, n):
+        raise ValueError(
+            f"{name} has the shape {tuple(shape)}; for {n:,} samples it must be a Graph, a matrix "
+            f"of weights of shape {(n, n)}, or a diagonal of shape {(n,)}"
+        )
+
+
+def _of_graph(backend: Backend, n: int, name: str, g: Graph) -> Quadratic:
+    """Its ids number the samples. Opposite arcs count half each."""
+    xp, (source, target, weights) = backend.xp, g._edge_rows()
+    if g._index.is_text or bool(xp.any((g._index.ids < 0) | (g._index.ids >= n))):
+        raise ValueError(f"the nodes of {name} must be the samples' rows, from 0 to {n - 1:,}")
+    source, target = (xp.astype(xp.take(g._index.ids, end), xp.int32) for end in (source, target))
+    shares = backend.full(source.shape[0], 0.5 if g.directed else 1.0, xp.float64)
+    if weights is not None:
+        shares *= xp.astype(weights, xp.float64)
+    both_ways = (xp.concat(each) for each in ([source, target], [target, source], [shares, shares]))
+    links = from_entries(backend, *both_ways, n)
+    links = links.select(links.values != 0)
+    return laplacian_of(links, positive=bool(xp.all(links.values > 0)))

@@ -1,0 +1,62 @@
+"""The PCA step, which leaves no direction without variance, and so no matrix singular by shape."""
+
+from gpugraph.backend import Array, Backend
+from gpugraph.linalg.dense_eigen import (
+    NOISE,
+    balanced_eigenpairs,
+    count_above,
+    is_few,
+    leading_eigenpairs,
+)
+
+Keep = int | float | None  # a number of directions, a share of the variance, or all that vary
+
+
+def centred(backend: Backend, table: Array) -> tuple[Array, Array]:
+    """`table` less its mean row, and that mean. A constant column becomes exactly 0."""
+    shifted = table - table[:1, ...]
+    mean = backend.xp.mean(shifted, axis=0, keepdims=True)
+    shifted -= mean
+    return shifted, (table[:1, ...] + mean)[0, ...]
+
+
+def _kept(backend: Backend, variances: Array, keep: Keep) -> int:
+    """Of falling variances that are all above 0."""
+    xp, count = backend.xp, variances.shape[0]
+    if count == 0:
+        raise ValueError("the samples do not vary, so there is nothing to embed")
+    if isinstance(keep, float):
+        short = xp.cumulative_sum(variances) < keep * xp.sum(variances)
+        keep = int(xp.count_nonzero(short)) + 1
+    return min(keep or count, count)
+
+
+def gram_spectrum(
+    backend: Backend, gram: Array, keep: Keep, floor: float = 0
+) -> tuple[Array, Array]:
+    """The eigenpairs to keep. A value of `floor` or less is rounding."""
+    size = keep if isinstance(keep, int) else gram.shape[0]
+    values, vectors = leading_eigenpairs(backend, gram, size)
+    rank = count_above(backend, values, max(NOISE * float(values[0]), floor))
+    count = _kept(backend, values[:rank], keep)
+    return values[:count], backend.contiguous(vectors[:, :count])
+
+
+def principal_axes(backend: Backend, table: Array, keep: Keep) -> Array:
+    """Orthonormal columns, in the order of the variance of the centred `table` along them."""
+    xp, (n, dimensions) = backend.xp, table.shape
+    size = 24 * n * dimensions + 80 * min(n, dimensions) ** 2
+    backend.require_memory(size, "the PCA step", "pass fewer samples or features")
+    with backend.large_algebra():
+        if dimensions > n:
+            values, vectors = gram_spectrum(backend, table @ table.T, keep)
+            return table.T @ (vectors / xp.sqrt(values))
+        scatter = table.T @ table
+        if isinstance(keep, int) and is_few(keep, dimensions):
+            return gram_spectrum(backend, scatter, keep)[1]
+        # The rank is that of the correlations, so a feature in small units is not lost.
+        scales, values, vectors = balanced_eigenpairs(backend, scatter)
+        rank = _kept(backend, values[: count_above(backend, values, NOISE * values[0])], None)
+        root = scales[:, None] * vectors[:, :rank] * xp.sqrt(values[:rank])
+        axes, lengths, _ = xp.linalg.svd(root, full_matrices=False)
+    return backend.contiguous(axes[:, : _kept(backend, lengths**2, keep)])

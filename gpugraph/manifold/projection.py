@@ -1,0 +1,100 @@
+"""`Z^T L Z w = lambda Z^T B Z w`: the problem that the linear, kernel and tensor forms share."""
+
+from dataclasses import dataclass
+
+from gpugraph.backend import Array, Backend
+from gpugraph.linalg.blocks import leading_signs
+from gpugraph.linalg.dense_eigen import NOISE, count_above, falling_eigenpairs, whitener
+from gpugraph.manifold.quadratics import Graphs, Quadratic
+
+FULL_REGULARIZATION = 0.1
+_AMPLE = 4  # samples for each dimension, from which on the default is no regularisation
+
+
+@dataclass(frozen=True, eq=False)
+class Directions:
+    """The best first. There may be fewer than were asked for."""
+
+    weights: Array
+    values: Array
+
+
+def ridge_share(given: float | None, rows: int, dimensions: int) -> float:
+    """The caller's regularisation, or one that grows as the dimensions near the rows in number."""
+    crowding = (_AMPLE * dimensions / rows - 1) / (_AMPLE - 1)
+    return FULL_REGULARIZATION * min(max(crowding, 0), 1) if given is None else given
+
+
+def best_directions(
+    backend: Backend, graphs: Graphs, z: Array, count: int, share: float
+) -> Directions:
+    """`z` has the axes sample, fibre and dimension; only a tensor has more than one fibre.
+
+    The side that is kept small gains `share` times its mean eigenvalue on the diagonal.
+    """
+    xp, (n, _, size) = backend.xp, z.shape
+    rows, eye = xp.reshape(z, (-1, size)), xp.eye(size, dtype=xp.float64, device=backend.device)
+
+    def scatter(matrix: Quadratic) -> Array:
+        product = xp.reshape(matrix.operator @ xp.reshape(z, (n, -1)), (-1, size))
+        with backend.large_algebra():
+            half = rows.T @ product
+        return (half + half.T) / 2
+
+    intrinsic = scatter(graphs.intrinsic)
+    if graphs.constraint is None:
+        sign = 1.0 if graphs.maximise else -1.0
+        values, weights = falling_eigenpairs(backend, sign * intrinsic)
+        found = Directions(weights[:, : min(count, size)], sign * values[: min(count, size)])
+    else:
+        constraint = scatter(graphs.constraint)
+        small, large = (constraint, intrinsic) if graphs.maximise else (intrinsic, constraint)
+        traces = backend.read(*(xp.abs(xp.linalg.trace(each)) for each in (small, large)))
+        least = traces[0] if traces[0] > NOISE * traces[1] else traces[1]
+        small = small + eye * (share * least / size)
+        with backend.large_algebra():
+            if graphs.maximise:
+                found = _highest(backend, large, small, count)
+            else:
+                found = _lowest(backend, small, large, least / (traces[1] or 1.0), count)
+    if found.values.shape[0] == 0:
+        raise ValueError("the recipe's graphs leave no direction in which the samples differ")
+    scales = leading_signs(backend, rows @ found.weights)
+    if graphs.scaled:
+        scales = scales * xp.sqrt(found.values)
+    return Directions(found.weights * scales, found.values)
+
+
+def _highest(backend: Backend, matrix: Array, constraint: Array, count: int) -> Directions:
+    """Those with a value above 0."""
+    basis = _definite_part(backend, constraint)
+    values, vectors = falling_eigenpairs(backend, basis.T @ matrix @ basis)
+    count = min(count, count_above(backend, values, NOISE * backend.xp.abs(values[0])))
+    return Directions(basis @ vectors[:, :count], values[:count])
+
+
+def _lowest(
+    backend: Backend, matrix: Array, constraint: Array, balance: float, count: int
+) -> Directions:
+    """Either matrix may be singular, so their sum is whitened. It has the same eigenvectors."""
+    xp = backend.xp
+    basis = whitener(backend, matrix + balance * constraint)
+    if basis is None:
+        basis = _definite_part(backend, constraint)
+    if basis.shape[1] == 0:
+        return Directions(basis, backend.empty(0, xp.float64))
+    values, vectors = falling_eigenpairs(backend, -(basis.T @ matrix @ basis))
+    weights = basis @ vectors[:, : min(count, basis.shape[1])]
+    norms = xp.sum(weights * (constraint @ weights), axis=0)
+    count = count_above(backend, norms, NOISE**0.75 * norms[0]) if float(norms[0]) > 0 else 0
+    return Directions(weights[:, :count] / xp.sqrt(norms[:count]), -values[:count] / norms[:count])
+
+
+def _definite_part(backend: Backend, constraint: Array) -> Array:
+    basis = whitener(backend, constraint)
+    if basis is None:
+        raise ValueError(
+            "the penalty graph's Laplacian has negative eigenvalues, so it constrains nothing; "
+            "give that graph weights of 0 or more"
+        )
+    return basis

@@ -1,0 +1,111 @@
+"""The six recipes. Each turns samples into an intrinsic graph and a constraint."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from gpugraph.backend.arguments import warn
+from gpugraph.kernels.csr import Csr
+from gpugraph.linalg.points import Points
+from gpugraph.manifold.geodesics import Geodesics, require_room
+from gpugraph.manifold.neighbourhoods import (
+    Pairs,
+    bridged,
+    closest_between,
+    components_of,
+    median_distance,
+    nearest_within,
+    neighbour_pairs,
+    neighbour_table,
+)
+from gpugraph.manifold.quadratics import (
+    Graphs,
+    Quadratic,
+    centring,
+    diagonal_of,
+    identity,
+    laplacian_of,
+    within_classes,
+)
+from gpugraph.manifold.reconstruction import reconstruction_error, reconstruction_weights
+from gpugraph.manifold.task import Task
+from gpugraph.spectral.laplacian import degrees_of
+
+_FAINTEST = 1e-8  # heat-kernel weight, so that an outlier stays attached
+_CLASS_NEIGHBOURS = 5
+_FEWEST_PAIRS = 20
+
+
+def pca(x: Points, task: Task) -> Graphs:
+    return Graphs(centring(x.backend, x.count), None, maximise=True)
+
+
+def lda(x: Points, task: Task) -> Graphs:
+    intrinsic = within_classes(x.backend, task.classes, task.n_classes)
+    return Graphs(intrinsic, centring(x.backend, x.count))
+
+
+def isomap(x: Points, task: Task) -> Graphs:
+    """The Laplacian of its graph is `1/2 H G^2 H`. We maximise the negative of that."""
+    k, landmarks = task.neighbours(), task.landmarks()
+    require_room(x, landmarks)
+    links, parts = bridged(x, neighbour_pairs(x, k, task.progress))
+    if parts > 1:
+        warn(
+            f"the neighbour graph has {parts:,} components, which were bridged at their closest "
+            "samples; raise n_neighbors (--neighbors) to connect it"
+        )
+    geodesics = Geodesics.measured(x, k, links, landmarks, task.outputs, task.progress)
+    intrinsic, constraint = Quadratic(geodesics.operator), identity(x.backend, x.count)
+    return Graphs(intrinsic, constraint, maximise=True, scaled=True, placement=geodesics)
+
+
+def lle(x: Points, task: Task) -> Graphs:
+    rows = neighbour_table(x, task.neighbours(), task.progress)[0]
+    weights = Pairs.of_table(x.backend, rows, reconstruction_weights(x, x, rows, task.reg))
+    if task.form == "direct":
+        _warn_if_apart(weights.links(x.count))
+    return Graphs(reconstruction_error(weights, x.count), identity(x.backend, x.count))
+
+
+def eigenmaps(x: Points, task: Task) -> Graphs:
+    backend, xp, heat = x.backend, x.backend.xp, task.affinity == "heat"
+    links = neighbour_pairs(x, task.neighbours(), task.progress).links(x.count, lengths=heat)
+    if links.values is not None:
+        width = task.heat_width or median_distance(backend, links.values)
+        weights = xp.exp(-0.5 * (links.values / width) ** 2)
+        links = replace(links, values=xp.maximum(weights, _FAINTEST))
+    if task.form == "direct":
+        _warn_if_apart(links)
+    return Graphs(laplacian_of(links), diagonal_of(backend, degrees_of(links)))
+
+
+def mfa(x: Points, task: Task) -> Graphs:
+    k1 = task.neighbours(_CLASS_NEIGHBOURS)
+    k2 = task.n_pairs or max(_FEWEST_PAIRS, k1 * x.count // task.n_classes)
+    near = nearest_within(x, task.classes, task.n_classes, k1)
+    marginal = closest_between(x, task.classes, task.n_classes, min(k2, x.count**2))
+    return Graphs(laplacian_of(near.links(x.count)), laplacian_of(marginal.links(x.count)))
+
+
+def _warn_if_apart(links: Csr) -> None:
+    if (parts := components_of(links)[1]) > 1:
+        warn(
+            f"the neighbour graph has {parts:,} components, so the first {parts - 1:,} outputs "
+            "only tell them apart; raise n_neighbors (--neighbors) to connect it"
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    graphs: Callable[[Points, Task], Graphs]
+    supervised: bool = False
+
+
+RECIPES = {
+    "pca": Recipe(pca),
+    "lda": Recipe(lda, supervised=True),
+    "isomap": Recipe(isomap),
+    "lle": Recipe(lle),
+    "eigenmaps": Recipe(eigenmaps),
+    "mfa": Recipe(mfa, supervised=True),
+}

@@ -1,0 +1,85 @@
+"""The caller's samples and labels, checked and on the device that works on them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from gpugraph.backend import HOST, Array, Backend, as_array
+from gpugraph.backend.arguments import warn
+from gpugraph.backend.devices import backend_of
+from gpugraph.graph.ids import first_true
+from gpugraph.graph.labels import NO_LABEL, coded_labels
+from gpugraph.linalg.points import Points
+
+_LARGEST = 1e60  # so that products of four coordinates stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    points: Points  # flattened, in float64
+    shape: tuple[int, ...]  # of one sample
+    dtype: str  # of results
+
+    @classmethod
+    def checked(cls, model: Any, backend: Backend, given: Any, fitting: bool) -> "Samples":
+        """Records the features on `model` if `fitting`, and otherwise compares them."""
+        if hasattr(given, "toarray"):
+            raise TypeError("X is sparse, and the samples must be dense; pass X.toarray()")
+        if backend_of(given) is HOST:
+            is_plain = isinstance(given, list | tuple) or hasattr(given, "columns")
+            table = validate_data(
+                model,
+                given if is_plain else as_array(given)[1],
+                reset=fitting,
+                dtype=[np.float64, np.float32],
+                allow_nd=True,
+                ensure_all_finite=False,
+            )
+        else:
+            table = as_array(given)[1]
+            if table.ndim >= 2:
+                validate_data(model, table, reset=fitting, skip_check_array=True)
+        origin, shape = backend_of(table), tuple(table.shape[1:])
+        if table.ndim > 2:
+            with origin.active():
+                table = origin.xp.reshape(table, (table.shape[0], math.prod(shape)))
+        points, xp = Points.checked(backend, table, "X", _LARGEST), backend.xp
+        if fitting and points.count < 2:
+            raise ValueError("X has 1 sample, and an embedding needs 2 or more")
+        dtype = "float32" if points.table.dtype == xp.float32 else "float64"
+        return cls(
+            replace(points, table=xp.astype(points.table, xp.float64, copy=False)), shape, dtype
+        )
+
+    def kept(self) -> Points:
+        """A copy for a model to keep, which later changes to the caller's array do not reach."""
+        xp, table = self.points.backend.xp, self.points.table
+        if not bool(xp.any(table != table[:1, :])):
+            raise ValueError("the samples do not vary, so there is nothing to embed")
+        return replace(self.points, table=xp.asarray(table, copy=True))
+
+
+def checked_classes(backend: Backend, y: Any, n: int, title: str) -> tuple[Array, int]:
+    """Each sample's class from 0 on, and the number of classes."""
+    xp = backend.xp
+    if y is None:
+        raise ValueError(
+            f"{title} requires y to be passed, but the target y is None; give each sample's class, "
+            "or use a method without labels, such as PCA"
+        )
+    names, codes = coded_labels(backend, y, "sample")
+    if codes.shape[0] != n:
+        raise ValueError(f"y has {codes.shape[0]:,} labels for {n:,} samples")
+    if (row := first_true(backend, codes == NO_LABEL)) is not None:
+        raise ValueError(f"y[{row}] is missing; label that sample, or leave it out of the fit")
+    if len(names) < 2:
+        raise ValueError(f"y has 1 class, and {title} needs 2 or more")
+    if alone := int(xp.count_nonzero(xp.unique_counts(codes)[1] == 1)):
+        warn(
+            f"{alone:,} of the {len(names):,} classes have one sample, and so show nothing of the "
+            "spread within a class"
+        )
+    return xp.astype(codes, xp.int32), len(names)

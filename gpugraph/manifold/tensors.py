@@ -1,0 +1,82 @@
+"""The tensor form's alternation: the linear problem for one mode, with the others fixed."""
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.arguments import warn
+from gpugraph.manifold.components import padded
+from gpugraph.manifold.principal import principal_axes
+from gpugraph.manifold.projection import Directions, best_directions, ridge_share
+from gpugraph.manifold.quadratics import Graphs
+from gpugraph.manifold.task import Task
+
+_TOL, _MOST_ROUNDS = 1e-4, 200
+
+
+def project(backend: Backend, samples: Array, factors: list[Array | None]) -> Array:
+    """Multiply each mode by its factor, if it has one."""
+    xp = backend.xp
+    for axis, factor in enumerate(factors, 1):
+        if factor is not None:
+            moved = xp.moveaxis(samples, axis, -1)
+            product = xp.reshape(moved, (-1, factor.shape[0])) @ factor
+            samples = xp.moveaxis(xp.reshape(product, (*moved.shape[:-1], -1)), -1, axis)
+    return samples
+
+
+def _fibres(backend: Backend, samples: Array, mode: int) -> Array:
+    """With the axes sample, fibre and mode."""
+    moved = backend.contiguous(backend.xp.moveaxis(samples, mode + 1, -1))
+    return backend.xp.reshape(moved, (moved.shape[0], -1, moved.shape[-1]))
+
+
+def alternate(
+    samples: Array, graphs: Graphs, task: Task
+) -> tuple[list[Array | None], list[Array | None], int]:
+    """Each mode's factor and eigenvalues, and the rounds that it took them to settle."""
+    backend, xp, stopping = task.backend, task.backend.xp, task.stopping(_TOL, _MOST_ROUNDS)
+    backend.require_memory(40 * samples.size, "the tensor form", "pass fewer samples")
+    modes = [mode for mode, count in enumerate(task.counts) if count is not None]
+    axes: list[Array | None] = [None] * len(task.counts)
+    for mode in modes:
+        fibres = _fibres(backend, samples, mode)
+        axes[mode] = principal_axes(backend, xp.reshape(fibres, (-1, fibres.shape[2])), task.pca)
+    samples = project(backend, samples, axes)
+    found: dict[int, Directions] = {}
+    factors: list[Array | None] = [None] * len(axes)
+    for rounds in range(1, stopping.max_steps + 1):  # noqa: B007
+        change = 0.0
+        for mode in modes:
+            before, factors[mode] = found.get(mode), None
+            z = _fibres(backend, project(backend, samples, factors), mode)
+            share = ridge_share(task.regularization, task.n, samples.size // task.n)
+            found[mode] = best_directions(backend, graphs, z, task.counts[mode], share)
+            weights = found[mode].weights
+            # The last mode carries the scale, which would otherwise drift from one to another.
+            factors[mode] = weights if mode == modes[-1] else _of_unit_size(backend, weights)
+            change = max(change, _change(backend, before, found[mode]))
+        if len(modes) == 1 or change <= stopping.tol:
+            break
+    else:
+        warn(
+            f"the tensor form has not settled after {rounds:,} rounds: its eigenvalues still "
+            f"change by {change:.1g}; raise max_iter, tol or regularization"
+        )
+    values: list[Array | None] = [None] * len(axes)
+    for mode in modes:
+        whole = padded(task, Directions(factors[mode], found[mode].values), mode)
+        factors[mode], values[mode] = axes[mode] @ whole.weights, whole.values
+    return factors, values, rounds
+
+
+def _of_unit_size(backend: Backend, weights: Array) -> Array:
+    return weights * (weights.shape[1] ** 0.5 / backend.xp.linalg.vector_norm(weights))
+
+
+def _change(backend: Backend, before: Directions | None, after: Directions) -> float:
+    """Of the eigenvalues, as a share of the largest."""
+    xp = backend.xp
+    if before is None or before.values.shape != after.values.shape:
+        return 1.0
+    gap, size = backend.read(
+        xp.max(xp.abs(after.values - before.values)), xp.max(xp.abs(after.values))
+    )
+    return gap / max(size, 1e-9)

@@ -1,0 +1,182 @@
+"""t-SNE (van der Maaten and Hinton, 2008)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.arguments import check_choice, check_integer, check_number, check_positive
+from gpugraph.backend.progress import progress_bar
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.tsne_forces import BoxTree, attraction
+from gpugraph.linalg.blocks import leading_signs, random_block
+from gpugraph.linalg.neighbours import nearest_neighbours
+from gpugraph.linalg.points import Points, squared_lengths
+from gpugraph.manifold.affinities import conditional, divergence, joint, neighbours_for
+from gpugraph.manifold.estimator import Reducer
+from gpugraph.manifold.neighbourhoods import neighbour_table
+from gpugraph.manifold.principal import centred, principal_axes
+from gpugraph.manifold.reconstruction import at_equal_samples, gathered
+from gpugraph.manifold.samples import Samples
+
+_PERPLEXITY = 30.0
+_EXAGGERATED_STEPS = 250
+_MOMENTUM, _LONGEST_MOVE = 0.8, 5.0
+_FIRST_SPREAD = 1e-4
+_STEPS_PER_ARRANGEMENT = 16
+_ANGLE_OF_THE_REPORT = 0.1
+_NEW_SAMPLE_PERPLEXITY, _NEW_SAMPLE_STEPS = 5.0, 30
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TSNE(Reducer):
+    """Lower `KL(P || Q)`, where `P` is Gaussian on the neighbour graph and `Q ~ 1 / (1 + d^2)`.
+
+    Neighbours are exact. A step takes `n log n` time. `transform` moves a new sample to where its
+    neighbours' pull on it cancels, and leaves the fitted ones where they are.
+
+    Parameters
+    ----------
+    n_components
+        1, 2 (the default) or 3.
+    perplexity
+        How many neighbours count, in effect. By default 30, or a third of the other samples.
+    early_exaggeration
+        The factor on `P` in the first third of the steps, and in at most 250.
+    learning_rate
+        "auto" is the number of samples over four times the current exaggeration.
+    init
+        "pca", "random", or a table with a row for each sample.
+    angle
+        Distant points repel as one if their box's side is under this share of their distance. With
+        0 all pairs count, in quadratic time.
+
+    Attributes
+    ----------
+    embedding_, kl_divergence_, n_iter_
+
+    Examples
+    --------
+    >>> places = gg.manifold.TSNE(1).fit_transform([[x] for x in (0, 1, 2, 3, 50, 51, 52, 53)])
+    >>> (places.ravel() * places[0] > 0).tolist()
+    [True, True, True, True, False, False, False, False]
+    """
+
+    perplexity: float | None = None
+    early_exaggeration: float = 12.0
+    learning_rate: float | str = "auto"
+    max_iter: int = 750
+    init: Any = "pca"
+    angle: float = 0.5
+
+    def _learn(self, samples: Samples, y: Any) -> tuple[Array, Callable[[Points], Array]]:
+        x, backend, n = samples.kept(), samples.points.backend, samples.points.count
+        perplexity = self._checked_perplexity(n)
+        self._check_schedule()
+        places, k = self._start(x), neighbours_for(perplexity, n - 1)
+        backend.require_memory(160 * n * k, "t-SNE", "lower the perplexity, or pass fewer samples")
+        affinities = joint(backend, *neighbour_table(x, k, self.progress), perplexity)
+        tree = BoxTree(backend, n)
+        self._descend(affinities, tree, places)
+        total_q = tree.repulsion(places, min(self.angle, _ANGLE_OF_THE_REPORT))[1]
+        self.kl_divergence_, self.n_iter_ = divergence(affinities, places, total_q), self.max_iter
+        xp = backend.xp
+        placement = _Placement(
+            x, xp.astype(places, xp.float64), min(perplexity, _NEW_SAMPLE_PERPLEXITY)
+        )
+        return places, placement
+
+    def _checked_perplexity(self, n: int) -> float:
+        if self.perplexity is None:
+            return min(_PERPLEXITY, max((n - 1) / 3, 1.0))
+        if check_positive("perplexity", self.perplexity) >= n:
+            raise ValueError(
+                f"perplexity={self.perplexity:g} must be below the {n:,} samples; a third of them "
+                "or less is usual"
+            )
+        return float(self.perplexity)
+
+    def _check_schedule(self) -> None:
+        check_positive("early_exaggeration", self.early_exaggeration)
+        check_integer("max_iter", self.max_iter, minimum=1)
+        if self.learning_rate != "auto":
+            check_positive("learning_rate", self.learning_rate)
+        if not 0 <= check_number("angle", self.angle) <= 1:
+            raise ValueError(f"angle must be from 0 to 1, not {self.angle}")
+
+    def _start(self, x: Points) -> Array:
+        backend, xp = x.backend, x.backend.xp
+        wanted = 2 if self.n_components is None else self.n_components
+        if (axes := check_integer("n_components", wanted, minimum=1)) > 3:
+            raise ValueError(
+                f"n_components={axes:,} is above the 3 that t-SNE gives; for more, use "
+                "LaplacianEigenmaps or Isomap"
+            )
+        if not isinstance(self.init, str):
+            given = Points.checked(backend, self.init, "init", 1e6).table
+            if given.shape != (x.count, axes):
+                raise ValueError(f"init must have the shape {(x.count, axes)}, not {given.shape}")
+            return xp.astype(given, xp.float32, copy=True)
+        check_choice("init", self.init, ("pca", "random"))
+        places = random_block(backend, x.count, axes, self._seed(), "start")
+        if self.init == "pca":
+            table = centred(backend, x.table * x.scale)[0]
+            scores = table @ principal_axes(backend, table, axes)
+            # Some noise stays, so that duplicates and flat data can spread.
+            places *= 0.01
+            scale = leading_signs(backend, scores) / xp.linalg.vector_norm(scores[:, 0])
+            places[:, : scores.shape[1]] += scores * scale
+        return xp.astype(places * (_FIRST_SPREAD * x.count**0.5), xp.float32)
+
+    def _descend(self, affinities: Csr, tree: BoxTree, places: Array) -> None:
+        """With momentum, and a gain for each coordinate that grows while its direction holds."""
+        xp, n = affinities.backend.xp, affinities.n_rows
+        early = min(_EXAGGERATED_STEPS, self.max_iter // 3)
+        moves, gains = xp.zeros_like(places), xp.ones_like(places)
+        with progress_bar(self.progress, self.max_iter, "t-SNE", " steps") as advance:
+            for step in range(self.max_iter):
+                if step % _STEPS_PER_ARRANGEMENT == 0:
+                    tree.arrange(places)
+                factor = float(self.early_exaggeration) if step < early else 1.0
+                rate = (
+                    1 / factor
+                    if self.learning_rate == "auto"
+                    else 4 * float(self.learning_rate) / n
+                )
+                push, total_q = tree.repulsion(places, self.angle)
+                slope = factor * attraction(affinities, places) - push * (
+                    n / xp.maximum(total_q, 1e-6)
+                )
+                gains = xp.where(moves * slope < 0, gains + 0.2, 0.8 * gains + 0.01)
+                moves = _MOMENTUM * moves - rate * gains * slope
+                lengths = xp.sqrt(squared_lengths(affinities.backend, moves))
+                moves *= _LONGEST_MOVE / xp.maximum(lengths, _LONGEST_MOVE)
+                places += moves
+                advance(1)
+        places -= xp.mean(places, axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Placement:
+    known: Points
+    embedding: Array
+    perplexity: float
+
+    def __call__(self, samples: Points) -> Array:
+        """Lower `sum_j p_j log(1 + d_j^2)` by reweighted means, from the nearest one's place."""
+        backend: Backend = samples.backend
+        xp, k = backend.xp, neighbours_for(self.perplexity, self.known.count)
+        rows, distances = nearest_neighbours(self.known, k, queries=samples)
+        chances = conditional(backend, distances, self.perplexity)
+        placed = backend.empty((samples.count, self.embedding.shape[1]), xp.float64)
+
+        def place(part: slice) -> None:
+            around, p = gathered(backend, self.embedding, rows[part, :]), chances[part, :]
+            weights = xp.astype(p == xp.max(p, axis=1, keepdims=True), xp.float64)
+            for _ in range(_NEW_SAMPLE_STEPS):
+                here = weights[:, None, :] @ around / xp.sum(weights, axis=1)[:, None, None]
+                weights = p / (1 + xp.sum((around - here) ** 2, axis=2))
+            placed[part, :] = at_equal_samples(backend, here[:, 0, :], around, distances[part, :])
+
+        backend.by_rows(place, samples.count, 128 * k)
+        return placed
