@@ -141,6 +141,8 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     for network in (gg.gnn.GCN, gg.gnn.GraphSAGE):
         network(2, max_epochs=1).fit(chain, block, [0, 0, 1, 1])
     gg.top_links(chain, 1, score=block)
+    gg.manifold.Isomap(device=EMULATED).fit(np.arange(33.0)[:, None])
+    gg.manifold.TSNE(max_iter=1).fit(on(EMULATED, np.eye(4)))
     path = gg.grid_graph(1, 500, device=EMULATED)
     multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))
 

@@ -31,6 +31,11 @@ def _machine(help: str) -> Any:
     return typer.Option(help=help, rich_help_panel="Machine", show_default=False)
 
 
+Device = Annotated[str | None, _machine("cpu, cuda or cuda:N. Default: GPUGRAPH_DEVICE, or cpu.")]
+Threads = Annotated[int | None, _machine("CPU threads. Default: all cores.")]
+Memory = Annotated[str | None, _machine("The memory budget, such as 8GB. Default: all free.")]
+
+
 @dataclass(frozen=True)
 class GraphInput:
     directed: Annotated[
@@ -57,25 +62,19 @@ class GraphInput:
     largest_component: Annotated[
         bool, _reading("--largest-component", help="Keep only the largest (weak) component.")
     ] = False
-    device: Annotated[
-        str | None, _machine("cpu, cuda or cuda:N. Default: GPUGRAPH_DEVICE, or cpu.")
-    ] = None
+    device: Device = None
     dtype: Annotated[str, _machine("float64 (default) or float32, for weights and features.")] = (
         "float64"
     )
-    threads: Annotated[int | None, _machine("CPU threads. Default: all cores.")] = None
-    memory: Annotated[
-        str | None, _machine("The memory budget, such as 8GB. Default: all free.")
-    ] = None
+    threads: Threads = None
+    memory: Memory = None
 
     def load(
         self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path
     ) -> Graph:
         """Read the graph, once it is clear that the result can be written."""
         if output is not None:
-            output_format(output, suffixes)
-            if output.exists() and any(map(output.samefile, (path, *other_inputs))):
-                raise ValueError(f"{output} is the input file; choose another output")
+            check_output(output, suffixes, path, *other_inputs)
         return self.read(path, sys.stderr)
 
     def read(self, path: Path, report: TextIO) -> Graph:
@@ -105,6 +104,12 @@ class GraphInput:
         kept = f"the largest component, with {g.n_nodes:,} nodes and {g.n_edges:,} edges"
         print(f"  kept:      {kept}", file=report)
         return g
+
+
+def check_output(output: Path, suffixes: Collection[str], *inputs: Path) -> None:
+    output_format(output, suffixes)
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise ValueError(f"{output} is the input file; choose another output")
 
 
 def check_lengths(g: Graph, lengths: bool) -> None:

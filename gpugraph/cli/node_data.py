@@ -29,7 +29,7 @@ def without_labels(features: NodeTable, labels: NodeTable) -> NodeTable:
     return replace(features, columns=features.columns.select(kept))
 
 
-def _warn_if_alike(names: list[Any]) -> None:
+def warn_if_alike(names: list[Any]) -> None:
     seen: dict[str, Any] = {}
     for name in names:
         plain = unicodedata.normalize("NFKC", str(name)).casefold().rstrip(".")
@@ -104,7 +104,7 @@ class Labels:
         places, (labels, parts) = _file_rows(g, table, drop_unknown), labels_of(table, no_label)
         labels = labels.cast(pa.int64()) if _all_integers(labels) else labels
         names = labels.unique().drop_null().sort()
-        _warn_if_alike(names.to_pylist())
+        warn_if_alike(names.to_pylist())
         classes = np.append(pc.index_in(labels, names).fill_null(-1).to_numpy(), -1)[places]
         return cls(names, classes, None if parts is None else np.append(parts, "")[places])
 

@@ -12,6 +12,7 @@ from gpugraph.cli.embed import embed
 from gpugraph.cli.features import features
 from gpugraph.cli.info import info
 from gpugraph.cli.links import links
+from gpugraph.cli.reduce import reduce
 from gpugraph.cli.spectral import cluster, spectrum
 
 app = typer.Typer(
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info, features, links, embed, classify, spectrum, cluster):
+for command in (info, features, links, embed, classify, spectrum, cluster, reduce):
     app.command()(command)
 
 

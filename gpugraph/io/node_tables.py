@@ -1,7 +1,6 @@
 """Files of features and labels, with a row for each node."""
 
 import io
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import scipy.io
-from pyarrow import csv
 
-from gpugraph.io import matrix_market, parquet
-from gpugraph.io.files import open_input
-from gpugraph.io.layout import find_separator, split
+from gpugraph.io import matrix_market
+from gpugraph.io.cells import (
+    FRAME_INDEX,
+    contents_of,
+    is_parquet,
+    number_table,
+    parquet_table,
+    text_cells,
+    with_header,
+)
 
 _ID_NAMES = ("node", "node_id", "nodeid", "id")
-_FRAME_INDEX = re.compile(r"__index_level_\d+__|unnamed: \d+")
 _LABEL_NAMES = ("label", "class")
 _PARTS = {
     "train": "train",
@@ -46,19 +49,13 @@ def is_id_name(name: str) -> bool:
 
 def read_node_file(path: Path) -> Any:
     """A NodeTable, or the array or sparse matrix of a Matrix Market file."""
-    try:
-        with open_input(path) as stream:
-            data = stream.read()
+    with contents_of(path) as data:
         if data[:64].lower().startswith(matrix_market.BANNER):
             return scipy.io.mmread(io.BytesIO(data), spmatrix=False)
-        table = pq.read_table(pa.BufferReader(data)) if data[:4] == parquet.MAGIC else _parse(data)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save the file as UTF-8") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        table = parquet_table(data) if is_parquet(data) else with_header(text_cells(data))
     names = [name.strip().lower() for name in table.column_names]
     # A data frame's index may hold the ids, or only number the rows.
-    named = [i for i, name in enumerate(names) if name and not _FRAME_INDEX.fullmatch(name)]
+    named = [i for i, name in enumerate(names) if name and not FRAME_INDEX.fullmatch(name)]
     key = next((names.index(name) for name in _ID_NAMES if name in names), None)
     if key is None and len(named) == 1 < len(names):
         key = min(set(range(len(names))) - set(named))
@@ -78,59 +75,8 @@ def read_node_file(path: Path) -> Any:
     return found
 
 
-def _skip_if_blank(row: Any) -> str:
-    return "error" if row.text.strip() else "skip"
-
-
-def _parse(data: bytes) -> Any:
-    """Every cell as trimmed text, so that an id such as 007 stays what it is."""
-    head = next((line for line in data[: 1 << 24].splitlines() if line.strip()), b"")
-    header = head.decode("utf-8-sig")
-    separator = find_separator([header])
-    names = [str(i) for i in range(len(split(header, separator)))]
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=names, block_size=1 << 24),
-        csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_if_blank
-        ),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
-    cells = [pc.utf8_trim_whitespace(column) for column in table.columns]
-    filled = np.any([pc.not_equal(column, "").to_numpy() for column in cells], axis=0)
-    filled[0] = False
-    return pa.table([column.filter(filled) for column in cells], names=split(header, separator))
-
-
 def numbers_of(table: NodeTable) -> np.ndarray:
-    out = np.empty((table.columns.num_columns, len(table.ids)))
-    for values, name, column in zip(
-        out, table.columns.column_names, table.columns.columns, strict=True
-    ):
-        values[:] = _as_numbers(table, name, column)
-        if not np.isfinite(values).all():
-            row = int(np.argmin(np.isfinite(values)))
-            raise table.fault(row, f"column {name!r} is missing or not finite; fill it in")
-    return out.T
-
-
-def _as_numbers(table: NodeTable, name: str, column: Any) -> np.ndarray:
-    try:
-        return column.cast(pa.float64(), safe=False).to_numpy()
-    except pa.ArrowException as error:
-        if column.type not in (pa.string(), pa.large_string()):
-            raise ValueError(
-                f"{table.path}: column {name!r} holds {column.type}, not numbers"
-            ) from error
-    truths = pc.index_in(pc.utf8_lower(column), pa.array(["false", "true"]))
-    if truths.null_count == 0:
-        return truths.to_numpy()
-    row = (
-        pc.match_substring_regex(column, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
-        .index(False)
-        .as_py()
-    )
-    raise table.fault(row, f"column {name!r} holds {column[row].as_py()!r}, not a number like 1.5")
+    return number_table(table.columns, table.path, table.fault)
 
 
 def label_column(table: NodeTable) -> int:

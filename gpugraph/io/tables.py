@@ -1,8 +1,10 @@
 """Results as files, keyed by the caller's ids."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from csv import writer as csv_writer
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -65,7 +67,7 @@ def check_ids_fit(g: Graph, path: Path) -> None:
 
 def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
     check_ids_fit(g, path)
-    parts = _vector_parts(node_column(g), vectors)
+    parts = vector_parts(pa.table({"node": node_column(g)}), vectors)
     if output_format(path, VECTOR_SUFFIXES) not in _WORD2VEC:
         write_parts(parts, path)
         return
@@ -77,13 +79,14 @@ def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
             stream.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
 
 
-def _vector_parts(nodes: Any, vectors: Array) -> Iterator[Any]:
+def vector_parts(keys: Any, vectors: Array) -> Iterator[Any]:
+    """Runs of rows, each with the columns of the table `keys` and then `dim_0`, `dim_1`, ..."""
     n, dim = vectors.shape
     size = _CELLS_PER_PART // dim
     for first in range(0, max(n, 1), size):
         columns = np.ascontiguousarray(to_numpy(vectors[first : min(first + size, n), :]).T)
-        named = {f"dim_{k}": column for k, column in enumerate(columns)}
-        yield pa.table({"node": nodes[first : first + size], **named})
+        names = [*keys.column_names, *(f"dim_{k}" for k in range(dim))]
+        yield pa.table([*keys[first : first + size].columns, *columns], names=names)
 
 
 def write_parts(parts: Iterable[Any], path: Path | None) -> None:
@@ -96,6 +99,10 @@ def write_parts(parts: Iterable[Any], path: Path | None) -> None:
                 for part in chain([first], parts):
                     writer.write_table(part)
             return
-        stream.write(f"{_SEPARATORS[suffix].join(first.column_names)}\n".encode())
+        header = io.StringIO()
+        csv_writer(header, delimiter=_SEPARATORS[suffix], lineterminator="\n").writerow(
+            first.column_names
+        )
+        stream.write(header.getvalue().encode())
         for part in chain([first], parts):
             write_rows(part, stream, _SEPARATORS[suffix])

@@ -42,7 +42,7 @@ class Points:
             row, column = (int(axis[0]) for axis in xp.nonzero(~xp.isfinite(table)))
             raise ValueError(
                 f"{name}[{row}, {column}] is {float(table[row, column])}; fill in or remove the "
-                "points that are not finite"
+                "points that hold NaN or inf"
             )
         if largest > limit:
             raise ValueError(f"{name} has a coordinate of {largest:g}, past {limit:g}; scale it")

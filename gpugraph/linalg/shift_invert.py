@@ -19,7 +19,8 @@ def inverse_iteration(
     """
     backend, width = problem.backend, 2 * k + _SPARE_COLUMNS
     problem.require_columns(6 * width)
-    x, before = problem.deflate(random_block(backend, problem.size, width, seed, "x")), np.inf
+    x = problem.deflate(random_block(backend, problem.size, width, seed, "x"))
+    before = np.full(k, np.inf)
     for steps in range(1, stopping.max_steps + 1):
         basis = backend.xp.linalg.qr(problem.deflate(solve(x)))[0]
         pairs = rayleigh_ritz(problem, backend.contiguous(basis), width, steps)

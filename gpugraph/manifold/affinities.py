@@ -1,12 +1,10 @@
 """t-SNE's neighbour probabilities, and how far an embedding is from them."""
 
 import math
-from dataclasses import replace
 
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
-from gpugraph.kernels.sparse_algebra import from_entries
 from gpugraph.manifold.neighbourhoods import Pairs
 
 _NEIGHBOURS_PER_PERPLEXITY = 3
@@ -41,14 +39,9 @@ def conditional(backend: Backend, distances: Array, perplexity: float) -> Array:
 
 def joint(backend: Backend, rows: Array, distances: Array, perplexity: float) -> Csr:
     """`(p(j|i) + p(i|j)) / 2` in float32. Entries add up to the number of samples."""
-    xp, pairs = (
-        backend.xp,
-        Pairs.of_table(backend, rows, conditional(backend, distances, perplexity)),
-    )
-    pairs += replace(pairs, source=pairs.target, target=pairs.source)
-    halves = xp.astype(pairs.distance / 2, xp.float32)
-    matrix = from_entries(backend, pairs.source, pairs.target, halves, rows.shape[0])
-    return matrix.select(matrix.values > 1e-20)
+    halves = backend.xp.astype(conditional(backend, distances, perplexity) / 2, backend.xp.float32)
+    matrix = Pairs.of_table(backend, rows, halves).plus_transpose(rows.shape[0])
+    return matrix.select(matrix.values_or_dummy > 1e-20)
 
 
 def divergence(affinities: Csr, places: Array, total_q: Array) -> float:

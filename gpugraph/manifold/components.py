@@ -9,7 +9,7 @@ from gpugraph.manifold.projection import Directions
 from gpugraph.manifold.task import Task
 
 _FOR_PLOTS = 2
-_SHRINKING = 3  # of each mode of a tensor, by default
+_OF_A_MODE = 8
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Sizes:
         sizes = [min(size, step) for size in self.shape]
         reason = f"samples of shape {self.shape}" + f" and pca={step:,}" * (step < max(self.shape))
         if wanted is None:
-            return tuple(min(math.ceil(size / _SHRINKING), step) for size in self.shape)
+            return tuple(min(size, _OF_A_MODE) for size in sizes)
         if not isinstance(wanted, tuple | list):
             return tuple(min(size, _within(wanted, max(sizes), reason)) for size in sizes)
         return tuple(

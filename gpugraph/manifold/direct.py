@@ -35,6 +35,8 @@ _STEPS_BEFORE_FACTORS = 1000
 def free_vectors(graphs: Graphs, task: Task) -> Directions:
     backend, n, k = task.backend, task.n, task.outputs
     graphs = replace(graphs, constraint=graphs.constraint or identity(backend, n))
+    if graphs.scaling == "intrinsic":  # a free vector may have no spread at all along that graph
+        graphs = replace(graphs, scaling="constraint")
     assert graphs.constraint is not None
     intrinsic, mass, stopping = (
         graphs.intrinsic,
@@ -53,7 +55,7 @@ def free_vectors(graphs: Graphs, task: Task) -> Directions:
         )
     else:
         values, vectors = _against_diagonal(graphs, mass, task, stopping)
-    if graphs.scaled:
+    if graphs.scaling == "eigenvalue":
         values = values[values > NOISE * abs(values[0])]
         vectors = vectors[:, : len(values)] * backend.from_numpy(np.sqrt(values))
     if len(values):
@@ -155,7 +157,7 @@ def _against_penalty(
     mean, theirs, top = backend.read(xp.mean(degrees[0]), xp.mean(degrees[1]), xp.max(degrees[0]))
     if theirs == 0:
         return np.empty(0), backend.empty((n, 0), xp.float64)
-    ridge = max(share, NOISE**0.75) * (mean or theirs)
+    ridge = max(share, NOISE**0.75) * (mean or theirs) * n / (n - 1)
     norm, balance = top + ridge, (mean or theirs) / theirs
     a = Operator(backend, lambda x: (intrinsic.operator @ x + ridge * x) / norm)
     b = a + (balance / norm) * penalty.operator

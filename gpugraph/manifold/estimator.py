@@ -41,7 +41,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
     def _fit(self, given: Any, y: Any) -> None:
         backend = backend_for(self.device, given)
         # A fit that fails must not leave an earlier map beside the new features.
-        vars(self).pop("_map", None)
+        self.__dict__.pop("_map", None)
         with backend.active():
             samples = Samples.checked(self, backend, given, fitting=True)
             embedding, new_map = self._learn(samples, y)

@@ -168,7 +168,8 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     """Minimise `y^T L y` subject to `y^T B y = 1`, over one family of maps (Yan et al., 2007).
 
     The recipe makes `L`, the Laplacian of an intrinsic graph of the samples, and `B`. The form is
-    the family. Each output column is one solution `y`, the best first.
+    the family. Each output column is one solution `y`, the best first. ISOMAP's are scaled by the
+    roots of their eigenvalues, and those of LDA and MFA to `y^T L y = n` unless `y` is free.
 
     Parameters
     ----------
@@ -183,12 +184,12 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     n_components
         By default all for PCA, one less than the classes for LDA and MFA (MFA: at least 2), and
         otherwise 2. A tensor takes one number for all modes, or a tuple where None leaves a mode as
-        it is; by default each mode shrinks to a third.
+        it is; by default each mode keeps up to 8.
     n_neighbors
         For the neighbour graph. By default 10, and for MFA 5.
     n_pairs
         MFA's closest pairs between each class and the others. By default `n_neighbors` times the
-        mean size of a class, and at least 20.
+        mean size of a class, and at least 100.
     affinity, heat_width
         The eigenmaps' weights: "binary", or "heat" for `exp(-d^2 / (2 heat_width^2))`. The default
         width is the median distance between neighbours.
@@ -205,7 +206,7 @@ class GraphEmbedding(Regularised, _RecipeFirst):
         First keep this many principal components, or this share of the variance. By default all.
     regularization
         Add this share of its mean eigenvalue to the diagonal of the side that is kept small. By
-        default 0 with four samples or more for each dimension, rising to 0.1 at one.
+        default 0 with four samples or more for each dimension, rising to 0.3 at one.
     tol, max_iter
         For the direct form's eigensolver (1e-8, 10,000) and the tensor form's rounds (1e-4, 200).
     random_state
@@ -218,7 +219,7 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     embedding_
         Of the fitted samples, in float32 if they are, and otherwise in float64.
     eigenvalues_
-        `y^T L y` for each output, ridge included; for a tensor, a list with a vector for each mode.
+        `lambda` for each output, ridge included; for a tensor, a list with a vector for each mode.
     components_, mean_
         The linear form is `(X - mean_) @ components_.T`. A tensor has a matrix for each mode.
 

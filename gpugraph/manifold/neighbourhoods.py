@@ -11,7 +11,7 @@ from gpugraph.graph.ids import NodeIndex
 from gpugraph.kernels.components import number_roots, weak_roots
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.nearest import Groups
-from gpugraph.kernels.sparse_algebra import members
+from gpugraph.kernels.sparse_algebra import from_entries, members
 from gpugraph.linalg.neighbours import nearest_neighbours
 from gpugraph.linalg.points import Points
 
@@ -21,12 +21,12 @@ _FIRST_CANDIDATES = 16  # outsiders for each sample, in the search for a group's
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """Pairs of rows, and the distance within each."""
+    """Pairs of rows, each with a value: its distance, or a weight."""
 
     backend: Backend
     source: Array
     target: Array
-    distance: Array
+    value: Array
 
     @classmethod
     def of_table(cls, backend: Backend, rows: Array, distances: Array) -> "Pairs":
@@ -35,7 +35,7 @@ class Pairs:
         return cls(backend, source, xp.reshape(rows, (-1,)), xp.reshape(distances, (-1,)))
 
     def take(self, places: Array) -> "Pairs":
-        columns = self.source, self.target, self.distance
+        columns = self.source, self.target, self.value
         return Pairs(self.backend, *(self.backend.xp.take(each, places) for each in columns))
 
     def where(self, mask: Array) -> "Pairs":
@@ -47,12 +47,19 @@ class Pairs:
             self.backend,
             concat([self.source, other.source]),
             concat([self.target, other.target]),
-            concat([self.distance, other.distance]),
+            concat([self.value, other.value]),
         )
 
+    def matrix(self, n: int) -> Csr:
+        """With the values as entries. Those of a repeated pair add up."""
+        return from_entries(self.backend, self.source, self.target, self.value, n)
+
+    def plus_transpose(self, n: int) -> Csr:
+        return (self + replace(self, source=self.target, target=self.source)).matrix(n)
+
     def links(self, n: int, lengths: bool = False) -> Csr:
-        """The symmetric matrix with an entry for each pair: 1, or its distance."""
-        edges = self.source, self.target, self.distance if lengths else None
+        """The symmetric matrix with an entry for each pair: 1, or its value."""
+        edges = self.source, self.target, self.value if lengths else None
         index, merge = NodeIndex.numbered(self.backend, n), "min" if lengths else None
         return build.from_rows(index, *edges, directed=False, dtype=_FLOAT64, duplicates=merge)[0]
 
@@ -116,7 +123,7 @@ def _closest_of_each(pairs: Pairs, groups: Array, count: int, k: int) -> Pairs:
     backend, xp = pairs.backend, pairs.backend.xp
     keys = xp.astype(pairs.source, xp.int64) * (1 << 32) + pairs.target
     pairs = pairs.take(backend.sort_pairs(keys, backend.arange(keys.shape[0], xp.int64))[1])
-    pairs = pairs.take(xp.argsort(pairs.distance, stable=True))
+    pairs = pairs.take(xp.argsort(pairs.value, stable=True))
     by_group = members(backend, xp.take(groups, pairs.source), count)
     pairs = pairs.take(by_group.indices)
     firsts = xp.take(by_group.offsets, xp.take(groups, pairs.source))

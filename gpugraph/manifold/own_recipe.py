@@ -5,10 +5,10 @@ from typing import Any
 
 from gpugraph.backend import Array, Backend, as_array
 from gpugraph.graph import Graph
-from gpugraph.kernels.sparse_algebra import from_entries
 from gpugraph.linalg import Operator
 from gpugraph.linalg.dense_eigen import symmetric_times
 from gpugraph.linalg.points import Points
+from gpugraph.manifold.neighbourhoods import Pairs
 from gpugraph.manifold.quadratics import Graphs, Quadratic, diagonal_of, laplacian_of
 from gpugraph.manifold.task import Task
 
@@ -70,7 +70,6 @@ def _of_graph(backend: Backend, n: int, name: str, g: Graph) -> Quadratic:
     shares = backend.full(source.shape[0], 0.5 if g.directed else 1.0, xp.float64)
     if weights is not None:
         shares *= xp.astype(weights, xp.float64)
-    both_ways = (xp.concat(each) for each in ([source, target], [target, source], [shares, shares]))
-    links = from_entries(backend, *both_ways, n)
+    links = Pairs(backend, source, target, shares).plus_transpose(n)
     links = links.select(links.values != 0)
-    return laplacian_of(links, positive=bool(xp.all(links.values > 0)))
+    return laplacian_of(links, positive=bool(xp.all(links.values_or_dummy > 0)))

@@ -7,7 +7,8 @@ from gpugraph.linalg.blocks import leading_signs
 from gpugraph.linalg.dense_eigen import NOISE, count_above, falling_eigenpairs, whitener
 from gpugraph.manifold.quadratics import Graphs, Quadratic
 
-FULL_REGULARIZATION = 0.1
+FULL_REGULARIZATION = 0.3
+_LEAST_VALUE = 1e-8  # of a typical one, so that scaling by it stays finite
 _AMPLE = 4  # samples for each dimension, from which on the default is no regularisation
 
 
@@ -51,17 +52,19 @@ def best_directions(
         small, large = (constraint, intrinsic) if graphs.maximise else (intrinsic, constraint)
         traces = backend.read(*(xp.abs(xp.linalg.trace(each)) for each in (small, large)))
         least = traces[0] if traces[0] > NOISE * traces[1] else traces[1]
-        small = small + eye * (share * least / size)
+        small, balance = small + eye * (share * least / size), least / (traces[1] or 1.0)
         with backend.large_algebra():
             if graphs.maximise:
                 found = _highest(backend, large, small, count)
             else:
-                found = _lowest(backend, small, large, least / (traces[1] or 1.0), count)
+                found = _lowest(backend, small, large, balance, count)
     if found.values.shape[0] == 0:
         raise ValueError("the recipe's graphs leave no direction in which the samples differ")
     scales = leading_signs(backend, rows @ found.weights)
-    if graphs.scaled:
+    if graphs.scaling == "eigenvalue":
         scales = scales * xp.sqrt(found.values)
+    elif graphs.scaling == "intrinsic":
+        scales = scales * xp.sqrt(n / xp.maximum(found.values, _LEAST_VALUE * balance))
     return Directions(found.weights * scales, found.values)
 
 

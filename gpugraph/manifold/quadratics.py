@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
@@ -35,7 +35,8 @@ class Graphs:
     intrinsic: Quadratic
     constraint: Quadratic | None  # None: the map's own norm
     maximise: bool = False
-    scaled: bool = False  # whether outputs are multiplied by the roots of their eigenvalues
+    # What each output is scaled to: y^T B y = 1, y^T B y = lambda, or y^T L y = n.
+    scaling: Literal["constraint", "eigenvalue", "intrinsic"] = "constraint"
     placement: Placement | None = None  # by default, between a new sample's neighbours
 
 

@@ -32,7 +32,7 @@ from gpugraph.spectral.laplacian import degrees_of
 
 _FAINTEST = 1e-8  # heat-kernel weight, so that an outlier stays attached
 _CLASS_NEIGHBOURS = 5
-_FEWEST_PAIRS = 20
+_FEWEST_PAIRS = 100
 
 
 def pca(x: Points, task: Task) -> Graphs:
@@ -41,7 +41,7 @@ def pca(x: Points, task: Task) -> Graphs:
 
 def lda(x: Points, task: Task) -> Graphs:
     intrinsic = within_classes(x.backend, task.classes, task.n_classes)
-    return Graphs(intrinsic, centring(x.backend, x.count))
+    return Graphs(intrinsic, centring(x.backend, x.count), scaling="intrinsic")
 
 
 def isomap(x: Points, task: Task) -> Graphs:
@@ -56,7 +56,7 @@ def isomap(x: Points, task: Task) -> Graphs:
         )
     geodesics = Geodesics.measured(x, k, links, landmarks, task.outputs, task.progress)
     intrinsic, constraint = Quadratic(geodesics.operator), identity(x.backend, x.count)
-    return Graphs(intrinsic, constraint, maximise=True, scaled=True, placement=geodesics)
+    return Graphs(intrinsic, constraint, maximise=True, scaling="eigenvalue", placement=geodesics)
 
 
 def lle(x: Points, task: Task) -> Graphs:
@@ -84,7 +84,8 @@ def mfa(x: Points, task: Task) -> Graphs:
     k2 = task.n_pairs or max(_FEWEST_PAIRS, k1 * x.count // task.n_classes)
     near = nearest_within(x, task.classes, task.n_classes, k1)
     marginal = closest_between(x, task.classes, task.n_classes, min(k2, x.count**2))
-    return Graphs(laplacian_of(near.links(x.count)), laplacian_of(marginal.links(x.count)))
+    intrinsic, penalty = laplacian_of(near.links(x.count)), laplacian_of(marginal.links(x.count))
+    return Graphs(intrinsic, penalty, scaling="intrinsic")
 
 
 def _warn_if_apart(links: Csr) -> None:

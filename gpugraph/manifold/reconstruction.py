@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.sparse_algebra import from_entries, multiply
+from gpugraph.kernels.sparse_algebra import multiply
 from gpugraph.linalg.matrices import SparseMatrix
 from gpugraph.linalg.neighbours import nearest_neighbours
 from gpugraph.linalg.points import Points
@@ -44,14 +44,12 @@ def gathered(backend: Backend, table: Array, rows: Array) -> Array:
 
 
 def reconstruction_error(weighted: Pairs, n: int) -> Quadratic:
-    """`(I - M)^T (I - M)`, where the pairs' distances are the entries of `M`."""
+    """`(I - M)^T (I - M)`, where the pairs' values are the entries of `M`."""
     backend, xp = weighted.backend, weighted.backend.xp
     own = backend.arange(n, xp.int32)
-    entries = replace(weighted, distance=-weighted.distance)
+    entries = replace(weighted, value=-weighted.value)
     entries += Pairs(backend, own, own, backend.full(n, 1.0, xp.float64))
-    error = SparseMatrix(
-        from_entries(backend, entries.source, entries.target, entries.distance, n), n
-    )
+    error = SparseMatrix(entries.matrix(n), n)
 
     def sparse() -> Csr:
         terms = error.csr.n_entries**2 // n

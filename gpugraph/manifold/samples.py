@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from gpugraph.backend import HOST, Array, Backend, as_array
 from gpugraph.backend.arguments import warn
@@ -28,25 +28,19 @@ class Samples:
         """Records the features on `model` if `fitting`, and otherwise compares them."""
         if hasattr(given, "toarray"):
             raise TypeError("X is sparse, and the samples must be dense; pass X.toarray()")
-        if backend_of(given) is HOST:
-            is_plain = isinstance(given, list | tuple) or hasattr(given, "columns")
-            table = validate_data(
-                model,
-                given if is_plain else as_array(given)[1],
-                reset=fitting,
-                dtype=[np.float64, np.float32],
-                allow_nd=True,
-                ensure_all_finite=False,
+        is_plain = isinstance(given, list | tuple) or hasattr(given, "columns")
+        table = given if is_plain else as_array(given)[1]
+        if backend_of(table) is HOST:
+            table = check_array(
+                table, dtype=[np.float64, np.float32], allow_nd=True, ensure_all_finite=False
             )
-        else:
-            table = as_array(given)[1]
-            if table.ndim >= 2:
-                validate_data(model, table, reset=fitting, skip_check_array=True)
+        named = given if is_plain else table
         origin, shape = backend_of(table), tuple(table.shape[1:])
         if table.ndim > 2:
             with origin.active():
                 table = origin.xp.reshape(table, (table.shape[0], math.prod(shape)))
         points, xp = Points.checked(backend, table, "X", _LARGEST), backend.xp
+        validate_data(model, named, reset=fitting, skip_check_array=True)
         if fitting and points.count < 2:
             raise ValueError("X has 1 sample, and an embedding needs 2 or more")
         dtype = "float32" if points.table.dtype == xp.float32 else "float64"

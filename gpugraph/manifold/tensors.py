@@ -34,7 +34,7 @@ def alternate(
     """Each mode's factor and eigenvalues, and the rounds that it took them to settle."""
     backend, xp, stopping = task.backend, task.backend.xp, task.stopping(_TOL, _MOST_ROUNDS)
     backend.require_memory(40 * samples.size, "the tensor form", "pass fewer samples")
-    modes = [mode for mode, count in enumerate(task.counts) if count is not None]
+    modes = {mode: count for mode, count in enumerate(task.counts) if count is not None}
     axes: list[Array | None] = [None] * len(task.counts)
     for mode in modes:
         fibres = _fibres(backend, samples, mode)
@@ -44,14 +44,14 @@ def alternate(
     factors: list[Array | None] = [None] * len(axes)
     for rounds in range(1, stopping.max_steps + 1):  # noqa: B007
         change = 0.0
-        for mode in modes:
+        for mode, count in modes.items():
             before, factors[mode] = found.get(mode), None
             z = _fibres(backend, project(backend, samples, factors), mode)
             share = ridge_share(task.regularization, task.n, samples.size // task.n)
-            found[mode] = best_directions(backend, graphs, z, task.counts[mode], share)
+            found[mode] = best_directions(backend, graphs, z, count, share)
             weights = found[mode].weights
             # The last mode carries the scale, which would otherwise drift from one to another.
-            factors[mode] = weights if mode == modes[-1] else _of_unit_size(backend, weights)
+            factors[mode] = weights if mode == max(modes) else _of_unit_size(backend, weights)
             change = max(change, _change(backend, before, found[mode]))
         if len(modes) == 1 or change <= stopping.tol:
             break

@@ -1,0 +1,187 @@
+"""`gpugraph reduce`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import typer
+
+import gpugraph as gg
+from gpugraph.backend import backend_named
+from gpugraph.cli.graph_input import Device, Memory, Threads, check_output
+from gpugraph.cli.node_data import warn_if_alike
+from gpugraph.io import tables
+from gpugraph.io.files import open_output, output_format
+from gpugraph.io.sample_files import SampleFile, read_samples
+
+_SUFFIXES = (*tables.TABLE_SUFFIXES, ".npy")
+_METHODS = {
+    "pca": "PCA",
+    "lda": "LDA",
+    "mfa": "MFA",
+    "lpp": "LPP",
+    "npe": "NPE",
+    "eigenmaps": "LaplacianEigenmaps",
+    "isomap": "Isomap",
+    "lle": "LocallyLinearEmbedding",
+    "tsne": "TSNE",
+}
+_PARAMETERS = {"neighbors": "n_neighbors", "pairs": "n_pairs", "landmarks": "n_landmarks"}
+_NO_CLASS = ("", "na", "n/a", "nan", "null", "#n/a", "?")
+_NAMES_SHOWN = 8
+
+
+def _reading(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Reading the samples", show_default=False)
+
+
+def _method(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="The method", show_default=False)
+
+
+def reduce(
+    samples: Annotated[
+        Path, typer.Argument(help="CSV, TSV, Parquet, .npy or .npz, with a sample in each row.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help=".parquet, .csv, .tsv or .npy.")],
+    method: Annotated[
+        Literal["pca", "lda", "mfa", "lpp", "npe", "eigenmaps", "isomap", "lle", "tsne"],
+        typer.Option(help="lda and mfa need classes."),
+    ] = "pca",
+    dim: Annotated[
+        int | None,
+        typer.Option(
+            help="Outputs; of a tensor, for each mode. Default: 2; lda, mfa: classes - 1."
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For landmarks and starts.")] = 0,
+    label: Annotated[str | None, _reading("The classes. Default: label, class or target.")] = None,
+    keep: Annotated[
+        list[str] | None, _reading("A column to copy, not to use; repeat for more.")
+    ] = None,
+    header: Annotated[bool | None, _reading("Whether the first row names the columns.")] = None,
+    array: Annotated[str | None, _reading("Which array of an .npz holds the samples.")] = None,
+    standardize: Annotated[bool, _reading("Give each feature a variance of 1.")] = False,
+    form: Annotated[
+        Literal["direct", "linear", "kernel", "tensor"] | None,
+        _method("For pca, lda, mfa, lpp and npe. Default: linear."),
+    ] = None,
+    neighbors: Annotated[int | None, _method("For each sample. Default: 10; mfa: 5.")] = None,
+    pairs: Annotated[
+        int | None, _method("mfa's closest pairs between a class and the rest.")
+    ] = None,
+    kernel: Annotated[
+        Literal["gaussian", "linear", "polynomial", "precomputed"] | None,
+        _method("For --form kernel. Default: gaussian."),
+    ] = None,
+    gamma: Annotated[float | None, _method("The kernel's factor.")] = None,
+    degree: Annotated[int | None, _method("Of the polynomial kernel. Default: 3.")] = None,
+    landmarks: Annotated[
+        int | None, _method("Approximate isomap or a kernel with so many.")
+    ] = None,
+    pca: Annotated[float | None, _method("Components to keep first; below 1, a share.")] = None,
+    regularization: Annotated[float | None, _method("A share of the mean eigenvalue.")] = None,
+    perplexity: Annotated[float | None, _method("For tsne. Default: 30.")] = None,
+    tol: Annotated[float | None, _method("For the direct and tensor forms.")] = None,
+    max_iter: Annotated[int | None, _method("The most steps.")] = None,
+    device: Device = None,
+    threads: Threads = None,
+    memory: Memory = None,
+) -> None:
+    """Reduce a table or an array of samples to a few dimensions."""
+    if form != "kernel" and (kernel or gamma or degree or (landmarks and method != "isomap")):
+        raise ValueError("--kernel, --gamma, --degree and --landmarks need --form kernel")
+    model = _model(
+        method,
+        form=form,
+        neighbors=neighbors,
+        pairs=pairs,
+        kernel=kernel,
+        gamma=gamma,
+        degree=degree,
+        landmarks=landmarks,
+        pca=int(pca) if pca is not None and pca >= 1 and pca.is_integer() else pca,
+        regularization=regularization,
+        perplexity=perplexity,
+        tol=tol,
+        max_iter=max_iter,
+    )
+    check_output(output, _SUFFIXES, samples)
+    model.set_params(
+        device=backend_named(device).name, random_state=seed, progress=sys.stderr.isatty()
+    )
+    with gg.config(threads=threads, memory=memory):
+        given = read_samples(samples, header, array, label, keep or [])
+        _describe(samples, given)
+        x = _standardized(given.features) if standardize else given.features
+        if dim is None and method == "pca" and form != "tensor":
+            dim = max(1, min(2, x[:1].size, len(x) - 1))
+        classes = _classes(samples, given, method) if method in ("lda", "mfa") else None
+        embedding = gg.to_numpy(model.set_params(n_components=dim).fit_transform(x, classes))
+    _write(given.kept, embedding, output)
+    print(
+        f"wrote {output}: {len(x):,} samples in {embedding.shape[1]:,} dimensions", file=sys.stderr
+    )
+
+
+def _model(method: str, **flags: Any) -> Any:
+    model = getattr(gg.manifold, _METHODS[method])()
+    for flag, value in flags.items():
+        name = _PARAMETERS.get(flag, flag)
+        if value is not None and name not in model.get_params():
+            raise ValueError(
+                f"{method} has no --{flag.replace('_', '-')}; drop it, or change --method"
+            )
+        if value is not None:
+            model.set_params(**{name: value})
+    return model
+
+
+def _describe(path: Path, given: SampleFile) -> None:
+    count, *shape = given.features.shape
+    lines = [f"{path}: {count:,} samples of {' x '.join(map(str, shape))} features"]
+    if given.remark:
+        lines.append(f"  columns:   {given.remark}")
+    if names := given.kept.column_names:
+        shown = ", ".join(map(repr, names[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN)
+        lines.append(f"  not used as features: {shown}")
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def _standardized(x: np.ndarray) -> np.ndarray:
+    from sklearn.preprocessing import scale
+
+    return scale(x.reshape(len(x), -1)).reshape(x.shape)
+
+
+def _classes(path: Path, given: SampleFile, method: str) -> np.ndarray:
+    if given.label is None:
+        raise ValueError(
+            f"{method} needs each sample's class; name their column in {path}, or their array in "
+            "an .npz file, with --label"
+        )
+    column = given.kept.column(given.label)
+    texts = pc.utf8_lower(column.cast("string")).fill_null("")
+    row = pc.is_in(texts, pa.array(_NO_CLASS)).index(True).as_py()
+    if row >= 0:
+        raise ValueError(
+            f"{path}: sample {row + 1:,} has no class, but {column[row].as_py()!r}; label it or "
+            "remove it"
+        )
+    row = pc.match_substring_regex(texts, r"^-?\d*\.\d*[1-9]").index(True).as_py()
+    if row >= 0:
+        raise ValueError(f"{path}: the label {texts[row].as_py()} is a measure, not a class")
+    codes = column.cast("string").combine_chunks().dictionary_encode()
+    warn_if_alike(codes.dictionary.to_pylist())
+    return codes.indices.to_numpy()
+
+
+def _write(kept: Any, embedding: np.ndarray, output: Path) -> None:
+    if output_format(output, _SUFFIXES) == ".npy":
+        with open_output(output) as stream:
+            np.save(stream, embedding)
+    else:
+        tables.write_parts(tables.vector_parts(kept, embedding), output)

@@ -1,0 +1,110 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpugraph.manifold import LDA, MFA, PCA
+from tests.manifold_oracle import overlapping_classes
+from tests.support import assert_close
+
+X, Y = overlapping_classes(30, (4,))
+X = X.round(3)
+FRAME = pd.DataFrame(X, columns=list("abcd")).assign(
+    id=[f"{i:03}" for i in range(30)], label=np.array(["cat", "dog", "yak"])[Y]
+)
+
+
+def outputs(path="out.csv"):
+    return pd.read_csv(path).filter(like="dim_").to_numpy()
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "pca",
+        "lda",
+        "mfa --form kernel --landmarks 9",
+        "lpp --pca 3",
+        "npe --pca 0.9 --form tensor",
+        "eigenmaps",
+        "isomap --landmarks 9",
+        "lle --neighbors 8",
+        "tsne --max-iter 9",
+    ],
+)
+def test_each_method_writes_the_other_columns_beside_its_outputs(run, method):
+    FRAME.rename(columns={"id": "my, id"}).to_csv("samples.csv", index=False)
+    assert not run(f"reduce samples.csv -o out.csv --method {method}").status
+    written = pd.read_csv("out.csv", dtype={"my, id": str})
+    assert written.columns.tolist() == ["my, id", "label", "dim_0", "dim_1"]
+    assert written["my, id"].tolist() == FRAME["id"].tolist()
+    assert outputs().std(axis=0).min() > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.csv", lambda path: FRAME.to_csv(path)),
+        (
+            "a.csv",
+            lambda path: FRAME.to_csv(path, sep=";", encoding="utf-8-sig", lineterminator="\r\n"),
+        ),
+        ("a.tsv.gz", lambda path: FRAME.to_csv(path, sep="\t", index=False)),
+        ("a.csv", lambda path: FRAME.drop(columns="id").to_csv(path, header=False, index=False)),
+        ("a.csv", lambda path: pd.DataFrame(X).to_csv(path)),
+        ("a.txt", lambda path: np.savetxt(path, X)),
+        ("a.parquet", lambda path: FRAME.set_index("id").to_parquet(path)),
+        ("a.parquet", lambda path: pd.DataFrame({"vector": list(X)}).to_parquet(path)),
+        ("a.npy", lambda path: np.save(path, X)),
+        ("a.npz", lambda path: np.savez(path, images=X.reshape(-1, 2, 2), labels=Y)),
+    ],
+)
+def test_files_as_people_save_them_give_one_result(run, name, save):
+    save(name)
+    assert "30 samples" in run(f"reduce {name} -o out.npy").text
+    assert_close(np.load("out.npy"), PCA(2).fit_transform(X))
+
+
+def test_flags_choose_the_columns_and_arrays(run, device):
+    FRAME.assign(label=Y).rename(columns={"label": "Kind"}).to_csv("a.csv", index=False)
+    run(f"reduce a.csv -o out.csv --method lda --label kind --keep d --device {device}")
+    assert_close(outputs(), LDA().fit_transform(X[:, :3], Y))
+    np.savez("a.npz", X=X.reshape(-1, 2, 2), other=X, y=Y)
+    run("reduce a.npz --array X -o out.csv --method mfa --form tensor --dim 1 --standardize")
+    scaled = (X / X.std(axis=0)).reshape(-1, 2, 2)
+    assert_close(outputs(), MFA(1, form="tensor").fit_transform(scaled, Y))
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "message"),
+    [
+        ("0,1\n2,5\n3,4\n", "", "pass --header or --no-header"),
+        ("a,b\n1,2\nNA,3\n4,5\n", "", "row 2 below the header: column 'a' holds 'NA'"),
+        ("a;b\n1,5;2\n2,5;3\n", "", "holds '1,5', not a number like 1.5"),
+        ("a,b\n5%,2\n7%,3\n", "", "holds '5%'"),
+        ("a,b\n1,2\n,3\n", "", "row 2 below the header: column 'a'"),
+        ("a,b\nx,y\n", "", "a column of numbers"),
+        ("", "", "a.csv"),
+        ("a,b\n1,2\n3,5\n", "--method lda", "with --label"),
+        ("a,b\n1,2\n3,5\n", "--label c", "'c' must name exactly one of 'a', 'b'"),
+        ("a,label\n1,x\n3,\n4,y\n", "--method mfa", "sample 2 has no class"),
+        ("a,b\n1,2\n3,5\n", "--dim 2", "ask for fewer"),
+        ("a,b\n1,2\n3,5\n", "--perplexity 5", "pca has no --perplexity"),
+        ("a,b\n1,2\n3,5\n", "--gamma 5", "need --form kernel"),
+        ("a,b\n1,2\n3,5\n", "-o a.csv", "is the input file"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(run, text, flags, message):
+    Path("a.csv").write_text(text)
+    assert message in run(f"reduce a.csv -o out.csv {flags}").status
+    assert not Path("out.csv").exists()
+
+
+def test_arrays_that_are_pickled_cut_short_or_ambiguous_are_refused(run):
+    np.save("objects.npy", X.astype(object))
+    assert "allow_pickle" in run("reduce objects.npy -o out.csv").status
+    np.savez("two.npz", a=X, b=X)
+    assert "choose one with --array" in run("reduce two.npz -o out.csv").status
+    Path("short.npz").write_bytes(Path("two.npz").read_bytes()[:200])
+    assert "cut short" in run("reduce short.npz -o out.csv").status
