@@ -18,6 +18,7 @@ from benchmarks import (
     learning,
     link_quality,
     links,
+    manifold,
     methods,
     reading,
     spectral,
@@ -35,6 +36,7 @@ _QUALITY = [
     link_quality.link_aucs,
     methods.compare_embeddings,
     methods.compare_networks,
+    manifold.faces,
 ]
 _AGAINST_PYTORCH = [learning.batched_step, learning.gcn_epoch]
 _ON_CPU = [
@@ -63,6 +65,10 @@ _ON_CPU = [
     embedding.cora_gensim,
     *_AGAINST_PYTORCH,
     methods.embed_rmat20,
+    manifold.isomap,
+    manifold.isomap_at_scale,
+    manifold.local_methods,
+    manifold.tsne,
 ]
 _ON_GPU = [
     gpu.gpu_products,
@@ -77,6 +83,7 @@ _ON_GPU = [
     gpu_links.gpu_top_links,
     gpu.gpu_walks,
     gpu.gpu_deepwalk,
+    manifold.gpu_manifold,
     *_AGAINST_PYTORCH,
 ]
 _BY_NAME = {job.__name__: job for job in (*_ON_CPU, *_ON_GPU, *_QUALITY)}

@@ -1,7 +1,5 @@
 """The embeddings and the networks side by side: quality, time and memory."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +10,7 @@ import scipy.io
 
 import gpugraph as gg
 from benchmarks.embedding import labelled_graph
-from benchmarks.setting import Setting, check
+from benchmarks.setting import Setting, run_alone
 from gpugraph.bench.quality import label_f1
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
@@ -37,18 +35,6 @@ _EMBEDDINGS: dict[str, Callable[..., Any]] = {
 }
 _NETMF_TARGETS = 37.3, 21.9
 _CORA_SEEDS = 20
-_AT_SCALE = """
-import re, time, gpugraph as gg
-gg.config(threads={threads})
-gg.{method}(gg.rmat(9, seed=0, device="cpu"), dim=16)
-g, start = gg.rmat({scale}, seed=0, device="cpu"), time.perf_counter()
-result = gg.{method}(g)
-seconds = time.perf_counter() - start
-# Not ru_maxrss, which starts at the parent's.
-peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
-z, linked = getattr(result, "source", result), gg.degree(g) > 0
-print(seconds, peak * 1024e-9, int(z.shape[1] == 128 and z[linked].any(axis=1).mean() > 0.99))
-"""
 
 
 def compare_embeddings(setting: Setting) -> Iterator[Row]:
@@ -91,10 +77,12 @@ def embed_rmat20(setting: Setting) -> Iterator[Row]:
     """Each in a process of its own, whose peak includes the graph and Python."""
     scale = 20 - setting.shrink
     for method in ("prone", "hope"):
-        code = _AT_SCALE.format(method=method, scale=scale, threads=setting.threads)
-        seconds, peak, filled = map(
-            float, subprocess.check_output([sys.executable, "-c", code]).split()
+        seconds, peak = run_alone(
+            setting,
+            f"gg.{method}(gg.rmat(9, seed=0, device='cpu'), dim=16); "
+            f"g = gg.rmat({scale}, seed=0, device='cpu')",
+            f"result = gg.{method}(g); z = getattr(result, 'source', result)",
+            "z.shape[1] == 128 and z[gg.degree(g) > 0].any(axis=1).mean() > 0.99",
         )
-        check(filled, "linked nodes have no vectors")
         yield Row(f"{method}, rmat{scale}, 128 dimensions", seconds, "s")
         yield Row("... peak memory", peak, "GB", at_most=8)

@@ -1,5 +1,7 @@
 """What every benchmark is given, and the checks that they share."""
 
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,18 @@ from pyarrow import csv
 
 import gpugraph as gg
 from gpugraph.bench.workloads import unprepared, workload
+
+_ALONE = """
+import re, time, numpy as np, gpugraph as gg
+gg.config(threads={threads})
+{prepare}
+start = time.perf_counter()
+{timed}
+seconds = time.perf_counter() - start
+# Not ru_maxrss, which starts at the parent's.
+peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
+print(seconds, peak * 1024e-9, int({verdict}))
+"""
 
 
 class Skipped(Exception):
@@ -44,6 +58,14 @@ class Setting:
         options = csv.WriteOptions(include_header=False, delimiter=" ")
         csv.write_csv(pa.table(ends, names=["u", "v"]), path, options)
         return path
+
+
+def run_alone(setting: Setting, prepare: str, timed: str, verdict: str) -> tuple[float, float]:
+    """Seconds for the code `timed`, and its whole process's peak in GB. `verdict` must hold."""
+    code = _ALONE.format(threads=setting.threads, prepare=prepare, timed=timed, verdict=verdict)
+    seconds, peak, right = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
+    check(right, f"this does not hold: {verdict}")
+    return seconds, peak
 
 
 def afresh(function: Any, g: gg.Graph, *args: Any, **options: Any) -> Any:

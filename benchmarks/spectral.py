@@ -12,7 +12,7 @@ import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check, networkit_graph
 from gpugraph.bench.report import Row
 from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import unprepared, workload
+from gpugraph.bench.workloads import swiss_roll, unprepared, workload
 
 PAIRS, TOL, NEIGHBOURS = 16, 1e-6, 15
 _SHIFT = -1e-6  # shift-invert is fastest just below the null vector
@@ -107,9 +107,7 @@ def components(setting: Setting) -> Iterator[Row]:
 def point_clouds() -> Iterator[tuple[str, np.ndarray]]:
     """50,000 x 64: a Swiss roll turned into that space, and noise that fills it."""
     random, n = np.random.default_rng(0), 50_000
-    turn, height = 1.5 * np.pi * (1 + 2 * random.random(n)), 21 * random.random(n)
-    roll = np.stack([turn * np.cos(turn), height, turn * np.sin(turn)], axis=1)
-    yield "Swiss roll", (roll @ np.linalg.qr(random.normal(size=(64, 3)))[0].T).astype(np.float32)
+    yield "Swiss roll", swiss_roll(n, random)[0].astype(np.float32)
     yield "Gaussian", random.standard_normal((n, 64), np.float32)
 
 

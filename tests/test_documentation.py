@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import load_wine
 
 import gpugraph as gg
 from benchmarks.__main__ import main as run_benchmarks
@@ -23,6 +24,7 @@ def _in_a_folder_with_edges(tmp_path, monkeypatch):
     gg.write_graph(
         gg.stochastic_block_model([20, 20], [[0.5, 0.1], [0.1, 0.5]], seed=0), "edges.csv"
     )
+    load_wine(as_frame=True).frame.to_csv("samples.csv", index=False)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()])
@@ -33,7 +35,9 @@ def test_python_snippets_run(page):
     assert len(names) > 1
 
 
-@pytest.mark.parametrize("line", re.findall(r"^gpugraph \w+ edges.*", PAGES[0].read_text(), re.M))
+@pytest.mark.parametrize(
+    "line", re.findall(r"^gpugraph \w+ (?:edges|samples).*", PAGES[0].read_text(), re.M)
+)
 def test_readme_commands_run(line):
     words = shlex.split(line, comments=True)[1:]
     with pytest.raises(SystemExit) as outcome:
@@ -50,7 +54,8 @@ def test_links_lead_to_files():
 
 def test_the_guide_lists_every_public_name():
     guide = (ROOT / "docs" / "guide.md").read_text()
-    assert [name for name in gg.__all__ if not re.search(rf"`{name}\b", guide)] == []
+    names = *gg.__all__, *gg.manifold.__all__
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", guide)] == []
 
 
 @pytest.mark.parametrize(
@@ -68,6 +73,14 @@ def test_the_forest_example_beats_guessing(monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "features_to_forest.py"), run_name="__main__")
     ours, guess = map(int, re.findall(r"(\d+)%", capsys.readouterr().out))
     assert ours > guess + 10
+
+
+def test_the_faces_example_runs(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example", "--splits", "1"])
+    runpy.run_path(str(ROOT / "examples" / "compare_on_faces.py"), run_name="__main__")
+    rows = re.findall(r"^MFA, .*?((?: +\d+\.\d)+)$", capsys.readouterr().out, re.M)
+    assert len(rows) == 3 + 2 + 3
+    assert min(float(row.split()[-1]) for row in rows) > 60
 
 
 def test_the_benchmark_reports_rows_and_skips(monkeypatch):

@@ -318,16 +318,16 @@ def test_tensors_of_any_order_and_one_sided():
 
 
 @pytest.mark.parametrize(
-    ("model", "waits"),
+    ("model", "waits", "transferred"),
     [
-        (MFA(), 110),
-        (MFA(form="kernel", n_landmarks=30), 120),
-        (LDA(2, form="tensor"), 200),
-        (Isomap(), 150),
-        (LaplacianEigenmaps(), 400),
+        (MFA(), 35, 20),
+        (MFA(form="kernel", n_landmarks=30), 45, 20),
+        (LDA(2, form="tensor"), 55, 30),
+        (Isomap(), 100, 2500),  # the eigensolver's projected matrices
+        (LaplacianEigenmaps(), 110, 13_000),  # and its coarsest level
     ],
 )
-def test_the_samples_stay_on_the_device(model, waits):
+def test_the_samples_stay_on_the_device(model, waits, transferred):
     x, y = (on("stand-in", each) for each in overlapping_classes(900, (2, 2)))
-    with at_most(waits=waits, transferred=10**9 if model._option("form") == "direct" else 64):
+    with at_most(waits=waits, transferred=transferred):
         model.fit(x, y).transform(x)

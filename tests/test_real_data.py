@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import eigsh
 
 import gpugraph as gg
-from benchmarks import link_quality
+from benchmarks import link_quality, manifold
 from benchmarks.methods import cora_accuracy
 from gpugraph.bench.quality import label_f1, read_labels
 from tests.devices import mock_cupy
@@ -226,3 +226,14 @@ def test_netmf_reaches_its_published_f1_on_blogcatalog(data):
 def test_a_label_without_examples_is_never_predicted():
     labels = np.eye(9, dtype=bool)[[*np.arange(399) % 8]]
     assert label_f1(0.2 * labels, labels)[0] > 90
+
+
+def test_mfa_recognises_the_orl_faces(data):
+    def accuracy(model):
+        return manifold.face_accuracy(data / "faces", model)
+
+    raw = accuracy(None)
+    assert raw == pytest.approx(84.6, abs=1.5)
+    assert accuracy(gg.manifold.MFA()) >= 92
+    assert accuracy(gg.manifold.MFA(form="kernel")) > raw + 3
+    assert accuracy(gg.manifold.MFA(form="tensor")) > raw + 3

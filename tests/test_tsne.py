@@ -86,5 +86,5 @@ def test_a_seed_repeats_on_any_thread_count():
 
 def test_no_step_waits_for_the_host():
     x = on("stand-in", overlapping_classes(100, (5,))[0])
-    with at_most(waits=25, launches=12 * 40):
+    with at_most(waits=10, launches=12 * 40):
         TSNE(max_iter=40).fit(x)

@@ -1,4 +1,4 @@
-"""The seeded graphs that benchmarks run on."""
+"""The seeded graphs and samples that benchmarks run on."""
 
 import re
 
@@ -21,6 +21,13 @@ def workload(name: str, device: str, dtype: str = "float64") -> Graph:
     p = np.full((_SBM_BLOCKS,) * 2, _SBM_DEGREE * (1 - _SBM_INSIDE) / (_SBM_NODES - size))
     np.fill_diagonal(p, _SBM_DEGREE * _SBM_INSIDE / (size - 1))
     return stochastic_block_model([size] * _SBM_BLOCKS, p, seed=0, dtype=dtype, device=device)
+
+
+def swiss_roll(n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A Swiss roll turned into 64 dimensions, and each sample's angle along it."""
+    turn, height = 1.5 * np.pi * (1 + 2 * random.random(n)), 21 * random.random(n)
+    roll = np.stack([turn * np.cos(turn), height, turn * np.sin(turn)], axis=1)
+    return roll @ np.linalg.qr(random.normal(size=(64, 3)))[0].T, turn
 
 
 def unprepared(g: Graph) -> Graph:
