@@ -130,8 +130,8 @@ def faces(setting: Setting) -> Iterator[Row]:
     for kind in (gg.manifold.PCA, gg.manifold.LDA, gg.manifold.MFA):
         for form, aim in [("linear", 92), ("kernel", raw), ("tensor", raw)]:
             score = accuracy(kind(form=form, device=setting.device))
-            aims = {"at_least": aim} if kind is gg.manifold.MFA else {}
-            yield Row(f"ORL, {form} {kind.__name__}", score, "%", **aims)
+            least = aim if kind is gg.manifold.MFA else None
+            yield Row(f"ORL, {form} {kind.__name__}", score, "%", at_least=least)
 
 
 def gpu_manifold(setting: Setting) -> Iterator[Row]:
