@@ -42,7 +42,7 @@ from gpugraph.features import (
     shortest_path_lengths,
     triangles,
 )
-from gpugraph.graph import Graph, grid_graph, knn_graph, rmat, stochastic_block_model
+from gpugraph.graph import Graph, GraphBatch, grid_graph, knn_graph, rmat, stochastic_block_model
 from gpugraph.linalg import Clustering, ConvergenceError, Solution, kmeans
 from gpugraph.links import (
     EdgeSplit,
@@ -71,14 +71,15 @@ from gpugraph.spectral import (
     cut,
     laplacian,
     laplacian_eigenpairs,
+    laplacian_encoding,
     normalized_cut,
     ratio_cut,
     spectral_clustering,
 )
 
 if TYPE_CHECKING:
-    from gpugraph import gnn, manifold
-    from gpugraph.io import read_graph, write_graph
+    from gpugraph import compare, gnn, manifold
+    from gpugraph.io import read_graph, read_tu, write_graph
 
 __version__ = "0.1.0"
 
@@ -89,6 +90,7 @@ __all__ = [
     "Factors",
     "FeatureTable",
     "Graph",
+    "GraphBatch",
     "LinkTable",
     "Solution",
     "TopLinks",
@@ -100,6 +102,7 @@ __all__ = [
     "closeness_centrality",
     "clustering_coefficient",
     "common_neighbors",
+    "compare",
     "config",
     "connected_components",
     "core_number",
@@ -123,6 +126,7 @@ __all__ = [
     "laplacian",
     "laplacian_eigenmaps",
     "laplacian_eigenpairs",
+    "laplacian_encoding",
     "largest_component",
     "lhn_index",
     "lhn_local",
@@ -141,6 +145,7 @@ __all__ = [
     "random_walks",
     "ratio_cut",
     "read_graph",
+    "read_tu",
     "resource_allocation",
     "rmat",
     "roc_auc",
@@ -160,11 +165,11 @@ __all__ = [
 ]
 
 # These load Arrow and SciPy, which would double the time of `import gpugraph`.
-_LAZY = {"read_graph": "gpugraph.io", "write_graph": "gpugraph.io"}
+_LAZY = dict.fromkeys(("read_graph", "read_tu", "write_graph"), "gpugraph.io")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("gnn", "manifold"):
+    if name in ("compare", "gnn", "manifold"):
         return import_module(f"gpugraph.{name}")  # which loads scikit-learn
     if name not in _LAZY:
         raise AttributeError(f"module 'gpugraph' has no attribute {name!r}")

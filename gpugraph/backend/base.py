@@ -63,8 +63,10 @@ class Backend(ABC):
         return self.xp.take(keys, order), self.xp.take(values, order)
 
     @abstractmethod
-    def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
-        """A square CSR array of the device's sparse library, which takes over the arrays."""
+    def sparse_matrix(
+        self, offsets: Array, indices: Array, values: Array, columns: int | None = None
+    ) -> Any:
+        """A CSR array of the device's library that takes over the arrays; by default square."""
 
     @abstractmethod
     def owns_sparse(self, matrix: object) -> bool: ...

@@ -72,9 +72,12 @@ class CudaBackend(Backend):
         keys.sort()
         return keys
 
-    def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
+    def sparse_matrix(
+        self, offsets: Array, indices: Array, values: Array, columns: int | None = None
+    ) -> Any:
         # cuSPARSE takes one index type.
-        return _csr(offsets, indices.astype(offsets.dtype, copy=False), values, offsets.size - 1)
+        indices = indices.astype(offsets.dtype, copy=False)
+        return _csr(offsets, indices, values, offsets.size - 1 if columns is None else columns)
 
     def library_product(
         self, offsets: Array, indices: Array, values: Array | None, real: Any

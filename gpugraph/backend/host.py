@@ -85,10 +85,15 @@ class HostBackend(Backend):
     def sort_pairs(self, keys: Array, values: Array) -> tuple[Array, Array]:
         return radix_sort(self, keys, values)
 
-    def sparse_matrix(self, offsets: Array, indices: Array, values: Array) -> Any:
+    def sparse_matrix(
+        self, offsets: Array, indices: Array, values: Array, columns: int | None = None
+    ) -> Any:
         from scipy.sparse import csr_array
 
-        return csr_array((values, indices, offsets), shape=(offsets.size - 1,) * 2)
+        rows = offsets.size - 1
+        return csr_array(
+            (values, indices, offsets), shape=(rows, rows if columns is None else columns)
+        )
 
     def owns_sparse(self, matrix: object) -> bool:
         from scipy.sparse import issparse

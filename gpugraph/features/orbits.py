@@ -67,6 +67,12 @@ def orbits(size: int) -> list[tuple[Edges, int]]:
     ]
 
 
+def graphlet_orbits(size: int) -> list[tuple[int, int]]:
+    """For each graphlet of exactly `size` nodes, one of its orbits and how many nodes lie in it."""
+    shapes = (numbers for numbers in _GRAPHLETS.values() if len(numbers) == size)
+    return [(numbers[0], numbers.count(numbers[0])) for numbers in shapes]
+
+
 @cache
 def relations(size: int) -> np.ndarray:
     """`[i, j]` counts the homomorphisms from orbit `i`'s graphlet onto all nodes of orbit `j`'s

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from gpugraph.io import parquet
-from gpugraph.io.files import open_input
+from gpugraph.io.files import LineError, open_input
 from gpugraph.io.layout import find_separator, split
 
 FRAME_INDEX = re.compile(r"__index_level_\d+__|unnamed: \d+")
@@ -47,8 +48,10 @@ def is_text(column: Any) -> bool:
     return column.type in (pa.string(), pa.large_string())
 
 
-def _skip_if_blank(row: Any) -> str:
-    return "error" if row.text.strip() else "skip"
+def line_of(data: bytes, row: int) -> int:
+    """The line, from 1, of the row from 0 that `text_cells` gave, if no cell spans lines."""
+    lines = enumerate(data.splitlines(), 1)
+    return next(islice((n for n, line in lines if line.strip(b" \t,;")), row, None))
 
 
 def text_cells(data: bytes) -> list[Any]:
@@ -57,14 +60,24 @@ def text_cells(data: bytes) -> list[Any]:
     first = head.decode("utf-8-sig")
     separator = find_separator([first])
     names = [str(i) for i in range(len(split(first, separator)))]
+    ragged = []
+
+    def skip(row: Any) -> str:
+        ragged.extend([row] * bool(row.text.strip()))
+        return "skip"
+
     table = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(column_names=names, block_size=1 << 24),
-        csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=_skip_if_blank
-        ),
+        csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
+    if ragged:
+        texts = {row.text.encode(): row.actual_columns for row in ragged}
+        found = ((n, texts[line]) for n, line in enumerate(data.splitlines(), 1) if line in texts)
+        line, count = next(found, (None, ragged[0].actual_columns))
+        problem = f"a row has {count:,} cells, and the first row has {len(names):,}"
+        raise LineError(line, problem) if line else ValueError(problem)
     cells = [pc.utf8_trim_whitespace(column) for column in table.columns]
     filled = np.any([pc.not_equal(column, "").to_numpy() for column in cells], axis=0)
     if not filled.any():

@@ -1,7 +1,17 @@
 """Dense steps that the Array API lacks or does slowly. Both give the same bits on every run."""
 
 from gpugraph.backend import Array, Backend
-from gpugraph.backend.intrinsics import LANES, lane, like, team, teams, uint64, width
+from gpugraph.backend.intrinsics import (
+    LANES,
+    lane,
+    like,
+    team,
+    teams,
+    uint64,
+    width,
+    worker,
+    workers,
+)
 from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 
@@ -50,3 +60,25 @@ def scatter_add(backend: Backend, table: Array, rows: Array, updates: Array) -> 
     keys, count = sorted_by_label(backend, rows), rows.shape[0]
     cost = 1 + table.shape[1] // 8
     backend.launch(_add_runs, count, keys, backend.contiguous(updates), table, cost=cost)
+
+
+@kernel("lane")
+def _put(start: int, stop: int, places: Array, values: Array, vector: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        vector[uint64(places[uint64(i)])] = values[uint64(i)]
+
+
+def put(backend: Backend, vector: Array, places: Array, values: Array) -> None:
+    """`vector[places] = values`, for distinct places."""
+    backend.launch(
+        _put, places.shape[0], *map(backend.contiguous, (places, values)), vector, cost=2
+    )
+
+
+def dense_table(
+    backend: Backend, shape: tuple[int, int], rows: Array, columns: Array, values: Array
+) -> Array:
+    """With zeros outside these distinct entries."""
+    xp, cells = backend.xp, backend.zeros(shape[0] * shape[1], values.dtype)
+    put(backend, cells, xp.astype(rows, xp.int64) * shape[1] + columns, values)
+    return xp.reshape(cells, shape)

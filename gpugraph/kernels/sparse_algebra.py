@@ -40,6 +40,22 @@ def multiply(left: Csr, right: Csr, most_terms: int) -> Csr | None:
     return from_entries(backend, rows, xp.take(right.indices, in_right), values, left.n_rows)
 
 
+def take_runs(backend: Backend, offsets: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """The runs `rows` of `offsets`, end to end: new offsets, and each item's run and old place."""
+    xp, starts = backend.xp, backend.xp.take(offsets, rows)
+    lengths = xp.astype(xp.take(offsets, rows + 1) - starts, xp.int64)
+    taken = xp.cumulative_sum(lengths, include_initial=True)
+    size = int(taken[-1])
+    runs = repeat_rows(backend, taken, size)
+    return taken, runs, xp.take(starts - taken[:-1], runs) + backend.arange(size, xp.int64)
+
+
+def take_rows(matrix: Csr, rows: Array) -> Csr:
+    xp, (offsets, _, entries) = matrix.backend.xp, take_runs(matrix.backend, matrix.offsets, rows)
+    values = None if matrix.values is None else xp.take(matrix.values, entries)
+    return Csr(matrix.backend, offsets, xp.take(matrix.indices, entries), values)
+
+
 def sorted_by_label(backend: Backend, labels: Array) -> Array:
     """The keys `label * 2^32 + position`, ascending."""
     xp = backend.xp

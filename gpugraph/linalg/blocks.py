@@ -101,6 +101,14 @@ def leading_signs(backend: Backend, vectors: Array) -> Array:
     return xp.sign(xp.take_along_axis(vectors, first[None, :], axis=0))
 
 
+def complement(backend: Backend, positive: Array, count: int) -> Array:
+    """Orthonormal columns at right angles to a vector, from Householder's reflection."""
+    xp, n = backend.xp, positive.shape[0]
+    eye = xp.eye(n, count + 1, dtype=xp.float64, device=backend.device)
+    mirror = positive / xp.linalg.vector_norm(positive) + eye[:, 0]
+    return eye[:, 1:] - mirror[:, None] * (mirror[1 : count + 1] / mirror[0])
+
+
 def random_block(backend: Backend, rows: int, columns: int, seed: int, purpose: str) -> Array:
     block = backend.empty((rows, columns), backend.xp.float64)
     fill_centred(backend, stream(seed, purpose), block, columns, (12 / rows) ** 0.5)

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from gpugraph.backend import Array
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.edge_keys import entry_rows, repeat_rows, row_offsets
+from gpugraph.kernels.edge_keys import entry_rows, row_offsets
 from gpugraph.kernels.product import SparseProduct
-from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.kernels.sparse_algebra import sorted_by_label, take_rows
 from gpugraph.linalg.operators import Operator
 
 
@@ -59,13 +59,4 @@ class SparseMatrix:
         return other
 
     def take_rows(self, rows: Array) -> "SparseMatrix":
-        matrix, backend, xp = self.csr, self.backend, self.backend.xp
-        starts = xp.take(matrix.offsets, rows)
-        lengths = xp.astype(xp.take(matrix.offsets, rows + 1) - starts, xp.int64)
-        offsets = xp.cumulative_sum(lengths, include_initial=True)
-        size = int(offsets[-1])
-        shifts = xp.take(starts - offsets[:-1], repeat_rows(backend, offsets, size))
-        entries = shifts + backend.arange(size, xp.int64)
-        values = None if matrix.values is None else xp.take(matrix.values, entries)
-        taken = Csr(backend, offsets, xp.take(matrix.indices, entries), values)
-        return SparseMatrix(taken, self.shape[1])
+        return SparseMatrix(take_rows(self.csr, rows), self.shape[1])

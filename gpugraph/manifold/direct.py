@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpugraph.backend import HOST, Array, Backend
+from gpugraph.backend import HOST, Array
 from gpugraph.features.paths import shortest_path_lengths
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
-from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import ConvergenceError, Operator, Stopping
 from gpugraph.linalg.block_lanczos import block_lanczos
-from gpugraph.linalg.blocks import leading_signs
+from gpugraph.linalg.blocks import complement, leading_signs
 from gpugraph.linalg.dense_eigen import NOISE, rough_norm
 from gpugraph.linalg.eigenproblem import Eigenpairs, Eigenproblem
 from gpugraph.linalg.lobpcg import lobpcg, lobpcg_columns
@@ -50,9 +49,8 @@ def free_vectors(graphs: Graphs, task: Task) -> Directions:
     if mass is None:
         values, vectors = _against_penalty(intrinsic, graphs.constraint, task, share, stopping)
     elif intrinsic.links is not None and not graphs.maximise:
-        values, vectors = _of_laplacian(
-            intrinsic.links, mass, k, Solver(stopping, "auto", task.seed)
-        )
+        spectrum = Spectrum(as_graph(intrinsic.links), "random_walk", True, "the direct form", mass)
+        values, vectors = spectrum.beyond_constant(k, Solver(stopping, "auto", task.seed))
     else:
         values, vectors = _against_diagonal(graphs, mass, task, stopping)
     if graphs.scaling == "eigenvalue":
@@ -79,28 +77,9 @@ def _dense(graphs: Graphs, task: Task, share: float) -> Directions:
     assert graphs.constraint is not None
     mass = graphs.constraint.diagonal
     trivial = backend.full(n, 1.0, xp.float64) if mass is None else mass
-    basis = _complement(backend, trivial, n - 1)
+    basis = complement(backend, trivial, n - 1)
     found = best_directions(backend, graphs, basis[:, None, :], task.outputs, share)
     return Directions(basis @ found.weights, found.values)
-
-
-def _complement(backend: Backend, positive: Array, count: int) -> Array:
-    """Orthonormal columns at right angles to a vector, from Householder's reflection."""
-    xp, n = backend.xp, positive.shape[0]
-    eye = xp.eye(n, count + 1, dtype=xp.float64, device=backend.device)
-    mirror = positive / xp.linalg.vector_norm(positive) + eye[:, 0]
-    return eye[:, 1:] - mirror[:, None] * (mirror[1 : count + 1] / mirror[0])
-
-
-def _of_laplacian(links: Csr, mass: Array, k: int, solver: Solver) -> tuple[np.ndarray, Array]:
-    """The vectors that tell the components apart come first."""
-    backend, xp = links.backend, links.backend.xp
-    spectrum = Spectrum(as_graph(links), "random_walk", True, "the direct form", mass)
-    ties = min(k, spectrum.components - 1)
-    roots = xp.sqrt(SparseProduct(spectrum.members)(mass))
-    contrasts = xp.take(_complement(backend, roots, ties) / roots[:, None], spectrum.labels, axis=0)
-    pairs = spectrum.beyond_null(k - ties, solver)
-    return np.pad(pairs.values, (ties, 0)), xp.concat([contrasts, pairs.vectors], axis=1)
 
 
 def _against_diagonal(

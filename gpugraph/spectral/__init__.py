@@ -3,12 +3,14 @@
 from gpugraph.spectral.clustering import spectral_clustering
 from gpugraph.spectral.cuts import cut, normalized_cut, ratio_cut
 from gpugraph.spectral.eigenpairs import laplacian_eigenpairs
+from gpugraph.spectral.encoding import laplacian_encoding
 from gpugraph.spectral.laplacian import laplacian
 
 __all__ = [
     "cut",
     "laplacian",
     "laplacian_eigenpairs",
+    "laplacian_encoding",
     "normalized_cut",
     "ratio_cut",
     "spectral_clustering",

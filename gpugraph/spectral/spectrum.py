@@ -15,7 +15,7 @@ from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.kernels.sparse_algebra import members
 from gpugraph.linalg import ConvergenceError, Stopping, sparse_operator
-from gpugraph.linalg.blocks import leading_signs, over_rows
+from gpugraph.linalg.blocks import complement, leading_signs, over_rows
 from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
 from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
 from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
@@ -72,6 +72,15 @@ class Spectrum:
         backend, xp = self.backend, self.backend.xp
         inside = self.labels[:, None] == backend.arange(count, xp.int32)
         return xp.where(inside, self._unscaled(self._null[:, None]), 0.0)
+
+    def beyond_constant(self, count: int, solver: Solver) -> tuple[np.ndarray, Array]:
+        """The lowest pairs but the constant one. The other null vectors contrast components."""
+        backend, xp, ties = self.backend, self.backend.xp, min(count, self.components - 1)
+        roots = xp.sqrt(SparseProduct(self.members)(self._roots**2))
+        contrasts = xp.take(complement(backend, roots, ties), self.labels, axis=0)
+        pairs = self.beyond_null(count - ties, solver)
+        vectors = [self._unscaled(contrasts * self._null[:, None]), pairs.vectors]
+        return np.pad(pairs.values, (ties, 0)), xp.concat(vectors, axis=1)
 
     def beyond_null(self, count: int, solver: Solver) -> Eigenpairs:
         """The lowest pairs after the null vectors; residuals are relative to the norm of `L`."""

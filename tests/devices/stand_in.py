@@ -92,9 +92,9 @@ class StandIn(Backend):
     def sort(self, keys):
         return strict.sort(keys)
 
-    def sparse_matrix(self, offsets, indices, values):
+    def sparse_matrix(self, offsets, indices, values, columns=None):
         return StandInSparse(
-            self, HOST.sparse_matrix(*map(self._unwrap, (offsets, indices, values)))
+            self, HOST.sparse_matrix(*map(self._unwrap, (offsets, indices, values)), columns)
         )
 
     def owns_sparse(self, matrix):

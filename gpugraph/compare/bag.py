@@ -1,0 +1,107 @@
+"""Histograms of what a graph's nodes are, whatever joins them."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from gpugraph.backend import Array, as_array
+from gpugraph.backend.arguments import check_choice, check_positive
+from gpugraph.compare.tallies import Tally
+from gpugraph.compare.transformer import GraphKernel, label_keys, label_kind
+from gpugraph.features import clustering_coefficient, core_number, degree, triangles
+from gpugraph.graph.batch import GraphBatch
+from gpugraph.graph.node_arrays import node_vectors
+
+_OF_THE_GRAPH = {
+    "degree": lambda g: degree(g, weighted=False),
+    "triangles": triangles,
+    "clustering": clustering_coefficient,
+    "core_number": core_number,
+}
+FEATURES = ("labels", "attributes", *_OF_THE_GRAPH)
+_BINS_PER_DEVIATION = 2
+_FARTHEST_BIN = 2.0**62
+
+
+@dataclass(eq=False, repr=False)
+class BagOfNodes(GraphKernel):
+    """`<c(G), c(H)>`, where `c` counts the nodes by their label, or by the bin of each feature.
+
+    Parameters
+    ----------
+    features
+        "labels", "attributes", "degree", "triangles", "clustering" or "core_number". Or a function
+        that takes the batch's block-diagonal `graph`, and gives a value or a row for each node. By
+        default the labels, or else the degree.
+    bin_width
+        A value `x` is in the bin `floor(x / bin_width)`. By default 1 for a column of whole
+        numbers, and otherwise half of its standard deviation over the fitted nodes.
+    normalize, output
+        As in `WeisfeilerLehmanKernel`.
+
+    Attributes
+    ----------
+    labels_
+        The label of each column of the features, if labels are counted.
+
+    Examples
+    --------
+    >>> bag = gg.compare.BagOfNodes("degree", output="features")
+    >>> bag.fit_transform([gg.grid_graph(1, 4), gg.grid_graph(2, 3)]).toarray()
+    array([[2., 2., 0.],
+           [0., 4., 2.]])
+    """
+
+    features: Any = None
+    _: KW_ONLY
+    bin_width: float | None = None
+
+    def _learn(self, batch: GraphBatch) -> None:
+        labels, xp = batch._blocks.labels, batch._backend.xp
+        self._source = self.features or ("degree" if labels is None else "labels")
+        if not callable(self._source):
+            check_choice("features", self._source, FEATURES)
+        self._labels = label_kind(batch, self._source == "labels")
+        if self._source == "labels":
+            if labels is None:
+                raise ValueError("the graphs have no node labels; choose other features")
+            self.labels_ = labels.named(xp.sort(xp.unique_values(labels.keys)))
+            return
+        table = self._table(batch, 1)
+        widths = batch._backend.full(table.shape[1], 1.0, xp.float64)
+        if self.bin_width is not None:
+            widths *= check_positive("bin_width", self.bin_width)
+        elif batch.n_nodes:
+            spread = xp.std(table - table[:1, :], axis=0) / _BINS_PER_DEVIATION
+            is_whole = xp.all(table == xp.floor(table), axis=0)
+            widths = xp.where(is_whole | (spread == 0), widths, spread)
+        self._widths = batch._backend.to_numpy(widths).tolist()
+
+    def _table(self, batch: GraphBatch, columns: int) -> Array:
+        backend, xp, values = batch._backend, batch._backend.xp, batch._blocks.attributes
+        if batch.n_nodes == 0:
+            return backend.empty((0, columns), xp.float64)
+        if self._source != "attributes":
+            function = self._source if callable(self._source) else _OF_THE_GRAPH[self._source]
+            values = as_array(function(batch.graph))[1]
+        elif values is None:
+            raise ValueError("the graphs have no node attributes; choose other features")
+        table = values[:, None] if values.ndim == 1 else values
+        return xp.astype(node_vectors(batch.graph, "features", table, 1e150).table, xp.float64)
+
+    def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
+        backend, xp, owners = batch._backend, batch._backend.xp, batch._blocks.owners()
+        if self._source == "labels":
+            keys = label_keys(batch, self._labels, True)
+            yield Tally.of(backend, xp.asarray(keys, copy=True), owners)
+            return
+        table = self._table(batch, len(self._widths))
+        if table.shape[1] != len(self._widths):
+            raise ValueError(
+                f"the nodes have {table.shape[1]:,} features, and those of the fit had "
+                f"{len(self._widths):,}"
+            )
+        for column, width in enumerate(self._widths):
+            bins = xp.floor(table[:, column] / width)
+            bins = xp.minimum(xp.maximum(bins, -_FARTHEST_BIN), _FARTHEST_BIN)
+            yield Tally.of(backend, xp.astype(bins, xp.int64), owners)

@@ -1,0 +1,138 @@
+"""Kernels that count small structures: subtrees, shortest paths and graphlets."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend
+from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.progress import progress_bar
+from gpugraph.compare.tallies import Tally, graph_sums
+from gpugraph.compare.transformer import GraphKernel, label_keys, label_kind
+from gpugraph.features.cohesion import ranked_graph
+from gpugraph.features.graphlets import count_orbits
+from gpugraph.features.orbits import graphlet_orbits
+from gpugraph.graph.batch import GraphBatch
+from gpugraph.kernels.colours import hashed_paths, refined
+
+_PAIRS_AT_ONCE = {1: 1 << 21, 32: 1 << 27}  # by the lanes in a team
+_BYTES_PER_PAIR = 128
+
+
+@dataclass(eq=False, repr=False)
+class WeisfeilerLehmanKernel(GraphKernel):
+    """The subtree kernel: `sum_r <c_r(G), c_r(H)>` over the rounds 0 to `n_iter`.
+
+    `c_r` counts the nodes of each colour. A node's first colour is its label, and its next one is
+    its own together with the multiset of its out-neighbours' (Shervashidze et al., 2011). Colours
+    are 64-bit hashes: of `m` distinct ones in a round, any two meet with a chance of about
+    `m^2 / 2^65`, which for ten million is 3e-6. Weights are ignored.
+
+    Parameters
+    ----------
+    with_labels
+        Use the node labels if there are any. Otherwise all nodes start alike.
+    normalize
+        Divide by `sqrt(k(G, G) k(H, H))`. A graph without features gets zeros.
+    output
+        "gram" for the kernel with each fitted graph, or "features" for the sparse counts.
+
+    Examples
+    --------
+    >>> path, star = gg.grid_graph(1, 3), gg.Graph.from_edges([0, 0, 0], [1, 2, 3])
+    >>> gg.compare.WeisfeilerLehmanKernel(n_iter=1).fit_transform([path, star])
+    array([[14., 18.],
+           [18., 26.]])
+    """
+
+    n_iter: int = 5
+    _: KW_ONLY
+    with_labels: bool = True
+
+    def _learn(self, batch: GraphBatch) -> None:
+        self._rounds = check_integer("n_iter", self.n_iter, minimum=0)
+        self._labels = label_kind(batch, self.with_labels)
+
+    def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
+        backend, owners = batch._backend, batch._blocks.owners()
+        colours = label_keys(batch, self._labels, self.with_labels)
+        with progress_bar(self.progress, self._rounds + 1, "subtrees", " rounds") as advance:
+            for number in range(self._rounds + 1):
+                colours = refined(batch._blocks.matrix, colours) if number else colours
+                yield Tally.of(backend, backend.xp.asarray(colours, copy=True), owners)
+                advance(1)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ShortestPathKernel(GraphKernel):
+    """`<c(G), c(H)>`, where `c` counts ordered pairs of nodes by their labels and distance.
+
+    After Borgwardt and Kriegel (2005). Distances are hops along out-edges; a pair without a path
+    does not count. A graph takes time in its nodes times its edges. Triples are hashed like the
+    colours of `WeisfeilerLehmanKernel`, which describes the options.
+
+    Examples
+    --------
+    >>> gg.compare.ShortestPathKernel().fit_transform([gg.grid_graph(1, 2), gg.grid_graph(1, 3)])
+    array([[ 4.,  8.],
+           [ 8., 20.]])
+    """
+
+    with_labels: bool = True
+
+    def _learn(self, batch: GraphBatch) -> None:
+        self._labels = label_kind(batch, self.with_labels)
+
+    def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
+        backend, xp, blocks = batch._backend, batch._backend.xp, batch._blocks
+        labels, owners = label_keys(batch, self._labels, self.with_labels), blocks.owners()
+        sizes = xp.take(blocks.starts[1:] - blocks.starts[:-1], owners)
+        places = xp.cumulative_sum(sizes, include_initial=True)
+        parts = [] if batch.n_nodes else [Tally.of(backend, labels, owners)]
+        with progress_bar(self.progress, batch.n_nodes, "paths", " nodes") as advance:
+            for (first, low), (end, high) in pairwise(_cuts(backend, places)):
+                given = labels, blocks.starts, owners, places, range(first, end), high - low
+                parts.append(Tally.of(backend, *hashed_paths(blocks.matrix, *given)))
+                advance(end - first)
+        yield Tally.merged(backend, parts)
+
+
+def _cuts(backend: Backend, places: Array) -> list[list[int]]:
+    """Nodes that part the sources into runs of bounded work, each with the pairs before it."""
+    xp = backend.xp
+    step = max(1, min(_PAIRS_AT_ONCE[backend.lanes], backend.memory_budget() // _BYTES_PER_PAIR))
+    marks = xp.minimum(backend.arange(int(places[-1]) // step + 2, xp.int64) * step, places[-1])
+    nodes = xp.astype(xp.searchsorted(places, marks), xp.int64)
+    cuts = backend.to_numpy(xp.stack([nodes, xp.take(places, nodes)], axis=1))
+    return np.unique(cuts, axis=0).tolist()
+
+
+@dataclass(eq=False, repr=False)
+class GraphletKernel(GraphKernel):
+    """`<c(G), c(H)>`, where `c` counts the connected induced subgraphs of `size` nodes by shape.
+
+    After Shervashidze et al. (2009), but exact. `size` is 3, 4 or 5, for 2, 6 or 21 shapes in
+    Przulj's order. Labels, weights and loops are ignored. `WeisfeilerLehmanKernel` describes the
+    other options.
+
+    Examples
+    --------
+    >>> paw = gg.Graph.from_edges([0, 0, 1, 2], [1, 2, 2, 3])
+    >>> gg.compare.GraphletKernel(3, output="features").fit_transform([paw]).toarray()
+    array([[2., 1.]])
+    """
+
+    size: int = 4
+
+    def _learn(self, batch: GraphBatch) -> None:
+        self._size = check_integer("size", self.size, minimum=3, maximum=5)
+
+    def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
+        backend, xp = batch._backend, batch._backend.xp
+        ranked = ranked_graph(batch.graph, "the graphlet kernel")
+        orbits, nodes = map(backend.from_numpy, np.array(graphlet_orbits(self._size)).T.copy())
+        at_nodes = xp.take(count_orbits(ranked, self._size, self.progress), orbits, axis=1)
+        totals = graph_sums(batch._blocks, xp.astype(at_nodes, xp.float64))
+        yield Tally.of_table(backend, totals / xp.astype(nodes, xp.float64))

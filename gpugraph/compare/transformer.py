@@ -1,0 +1,135 @@
+"""What the kernels share: scikit-learn's conventions, and the way from counts to an output."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_choice
+from gpugraph.compare.gram import gram_matrix, require_gram
+from gpugraph.compare.tallies import Features, Tally, features_of
+from gpugraph.graph.batch import GraphBatch, as_batch
+from gpugraph.kernels.csr import Csr
+
+_TO_FEATURES = 'pass output="features" (--features), and use a linear model'
+_BYTES_PER_NODE = 72
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    count: int
+    vocabularies: list[Array]
+    matrix: Csr | None  # kept for Gram matrices
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GraphKernel(TransformerMixin, BaseEstimator, ABC):
+    normalize: bool = False
+    output: str = "gram"
+    progress: bool = False
+
+    @abstractmethod
+    def _learn(self, batch: GraphBatch) -> None:
+        """Check the options, and keep what `_tallies` needs from the fitted graphs."""
+
+    @abstractmethod
+    def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
+        """Their columns stand side by side."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the features of a `GraphBatch`, or of a sequence of graphs."""
+        self._fit(as_batch(X), wanted=False)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit(X).transform(X)`, with the work done once."""
+        return self._fit(as_batch(X), wanted=True)
+
+    def transform(self, X: Any) -> Any:
+        """A row for each graph, on its device: its kernel with each fitted graph, or its features.
+
+        Features come as a SciPy or cupyx `csr_array`. Those that no fitted graph has get no column,
+        but count in a graph's length for `normalize`. So the result is a block of the joint matrix.
+        """
+        check_is_fitted(self)
+        batch = as_batch(X)
+        with batch._backend.active():
+            self._check_output(batch, self._fitted.count)
+            return self._transform(batch)
+
+    def _fit(self, batch: GraphBatch, wanted: bool) -> Any:
+        self.__dict__.pop("_fitted", None)
+        if len(batch) == 0:
+            raise ValueError("the batch is empty; fit on one graph or more")
+        with batch._backend.active():
+            self._check_output(batch, len(batch) * wanted)
+            self._learn(batch)
+            return self._fit_features(batch, wanted)
+
+    def _check_output(self, batch: GraphBatch, columns: int) -> None:
+        check_choice("normalize", self.normalize, (False, True))
+        check_choice("output", self.output, ("gram", "features"))
+        if self.output == "gram":
+            require_gram(batch._backend, len(batch), columns, _TO_FEATURES)
+
+    def _features(self, batch: GraphBatch, known: list[Array] | None) -> Features:
+        backend, name = batch._backend, type(self).__name__
+        backend.require_memory(_BYTES_PER_NODE * batch.n_nodes, name, "pass fewer graphs at a time")
+        features = features_of(backend, self._tallies(batch), len(batch), known)
+        return features.of_unit_length() if self.normalize else features
+
+    def _fit_features(self, batch: GraphBatch, wanted: bool) -> Any:
+        features = self._features(batch, None)
+        kept = features.matrix if self.output == "gram" else None
+        self.n_features_out_ = features.width
+        self._fitted = Fit(len(batch), features.vocabularies, kept)
+        return self._output(features) if wanted else None
+
+    def _transform(self, batch: GraphBatch) -> Any:
+        return self._output(self._features(batch, self._fitted.vocabularies))
+
+    def _output(self, features: Features) -> Any:
+        matrix, backend, fitted = features.matrix, features.matrix.backend, self._fitted.matrix
+        if self.output == "features":
+            return backend.sparse_matrix(
+                matrix.offsets, matrix.indices, matrix.values, features.width
+            )
+        if fitted is None:
+            raise ValueError('this was fitted with output="features"; fit it again for "gram"')
+        return gram_matrix(
+            matrix, fitted if fitted is matrix else fitted.to(backend), features.width
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def label_kind(batch: GraphBatch, wanted: bool) -> str | None:
+    """None if the graphs' labels are absent or not `wanted`."""
+    check_choice("with_labels", wanted, (False, True))
+    labels = batch._blocks.labels
+    if not wanted or labels is None:
+        return None
+    return "integer" if labels.texts is None else "string"
+
+
+def label_keys(batch: GraphBatch, kind: str | None, wanted: bool) -> Array:
+    """Of each node, if the labels are of the `kind` that was fitted. Without labels all are 0."""
+    labels, given = batch._blocks.labels, label_kind(batch, wanted)
+    if given != kind and batch.n_nodes:
+        raise ValueError(
+            f"the fitted graphs had {kind or 'no'} node labels, and these have {given or 'no'} "
+            "labels; give both the same kind, or pass with_labels=False"
+        )
+    if labels is None or given is None:
+        return batch._backend.zeros(batch.n_nodes, batch._backend.xp.int64)
+    return labels.keys

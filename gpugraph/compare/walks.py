@@ -1,0 +1,178 @@
+"""The geometric random-walk kernel, without the product graph.
+
+A walk in the product is a pair of walks of one length, so without labels the kernel is an inner
+product of each graph's counts of walks. With labels, a table of all pairs of nodes is multiplied by
+one adjacency matrix from each side.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array
+from gpugraph.backend.arguments import check_positive
+from gpugraph.backend.progress import progress_bar
+from gpugraph.compare.tallies import Tally, graph_sums
+from gpugraph.compare.transformer import Fit, GraphKernel, label_keys, label_kind
+from gpugraph.features.radius import Radius
+from gpugraph.graph.batch import GraphBatch
+from gpugraph.graph.blocks import Blocks
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.spectral.laplacian import symmetric_adjacency
+
+_JOB = "the random-walk kernel"
+_SHARE_OF_BOUND = 0.25  # so that new graphs may have twice the spectral radius
+_TOL = 1e-13
+_MOST_TERMS = 100_000
+
+
+@dataclass(eq=False, repr=False)
+class RandomWalkKernel(GraphKernel):
+    """`1^T (I - decay A_x)^-1 1`: all pairs of walks of one length `t`, weighted by `decay^t`.
+
+    `A_x` is the Kronecker product of two undirected graphs' adjacency matrices, weights included
+    (Gaertner, Flach and Wrobel, 2003). The series is summed to rounding.
+
+    Parameters
+    ----------
+    decay
+        Below `1 / rho^2` for the largest spectral radius `rho` of any graph. By default a quarter
+        of that bound for the fitted graphs, which `decay_` then holds.
+    with_labels
+        Count only pairs of walks whose node labels agree throughout. This has no features, and
+        takes time in the product of the two batches' nodes.
+    normalize, output
+        As in `WeisfeilerLehmanKernel`. Feature `t` is `decay^(t/2)` times the walks of length `t`.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> gg.compare.RandomWalkKernel(0.01).fit_transform([nx.complete_graph(7)]).round(6)
+    array([[76.5625]])
+    """
+
+    decay: float | None = None
+    _: KW_ONLY
+    with_labels: bool = False
+
+    def _learn(self, batch: GraphBatch) -> None:
+        self._labels, radius = label_kind(batch, self.with_labels), _radius(batch)
+        if self._labels and self.output == "features":
+            raise ValueError('walks with labels have no finite features; pass output="gram"')
+        self.decay_ = _SHARE_OF_BOUND / (radius or 1.0) ** 2
+        if self.decay is not None:
+            self.decay_ = check_positive("decay", self.decay)
+        self._terms = _terms(self.decay_, radius)
+
+    def _terms_for(self, batch: GraphBatch) -> int:
+        """Enough for the fitted graphs and for these."""
+        if not self.__sklearn_is_fitted__():
+            return self._terms
+        return max(self._terms, _terms(self.decay_, _radius(batch)))
+
+    def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
+        backend, xp, terms = batch._backend, batch._backend.xp, self._terms_for(batch)
+        label_keys(batch, self._labels, self.with_labels)
+        backend.require_memory(80 * len(batch) * terms, _JOB, "lower decay, or pass fewer graphs")
+        counts = backend.zeros((len(batch), terms), xp.float64)
+        walks = backend.full((batch.n_nodes, 1), 1.0, xp.float64)
+        step = SparseProduct(batch._blocks.matrix)
+        with progress_bar(self.progress, terms, "walks", " steps") as advance:
+            for length in range(terms if batch.n_nodes else 0):
+                counts[:, length] = graph_sums(batch._blocks, walks)[:, 0]
+                walks = step(walks) * math.sqrt(self.decay_)
+                advance(1)
+        yield Tally.of_table(backend, counts)
+
+    def _fit_features(self, batch: GraphBatch, wanted: bool) -> Any:
+        if not self._labels:
+            return super()._fit_features(batch, wanted)
+        gram = self._labelled(batch, batch) if wanted else None
+        self._graphs, self._fitted = batch, Fit(len(batch), [], None)
+        return gram
+
+    def _transform(self, batch: GraphBatch) -> Any:
+        if not self._labels:
+            return super()._transform(batch)
+        label_keys(batch, self._labels, True)
+        return self._labelled(batch, self._graphs.to(batch.device))
+
+    def _labelled(self, left: GraphBatch, right: GraphBatch) -> Array:
+        backend, xp = left._backend, left._backend.xp
+        # A step here takes both walks on, so the terms fall twice as fast as the features do.
+        steps = self._terms_for(left) // 2 + 1
+        gram = backend.zeros((len(left), len(right)), xp.float64)
+        rows = _tiles(left)
+        columns = rows if right is left else _tiles(right)
+        with progress_bar(self.progress, len(left), "walks", " graphs") as advance:
+            for here, ours in rows:
+                for there, theirs in columns:
+                    if right is left and there.start < here.start:
+                        gram[here, there] = gram[there, here].T
+                    else:
+                        gram[here, there] = _matching_walks(ours, theirs, self.decay_, steps)
+                advance(ours.count)
+        if self.normalize:
+            gram /= self._lengths(left, rows, steps)[:, None]
+            gram /= self._lengths(right, columns, steps)
+        return gram
+
+    def _lengths(self, batch: GraphBatch, tiles: list[tuple[slice, Blocks]], steps: int) -> Array:
+        xp = batch._backend.xp
+        squares = batch._backend.zeros(len(batch), xp.float64)
+        for place, tile in tiles:
+            squares[place] = xp.linalg.diagonal(_matching_walks(tile, tile, self.decay_, steps))
+        return xp.sqrt(xp.where(squares > 0, squares, 1.0))
+
+
+def _radius(batch: GraphBatch) -> float:
+    return Radius.of(symmetric_adjacency(batch.graph, True, _JOB).in_float64()).value
+
+
+def _terms(decay: float, radius: float) -> int:
+    """After how many lengths a graph's features are lost in rounding."""
+    ratio = math.sqrt(decay) * radius
+    terms = 1 if ratio == 0 else math.inf
+    if 0 < ratio < 1:
+        terms = 1 + math.ceil(math.log(_TOL * (1 - ratio)) / math.log(ratio))
+    if terms > _MOST_TERMS:
+        raise ValueError(
+            f"decay={decay:g} is {'not below' if ratio > 1 - 1e-12 else 'too near'} the bound "
+            f"1/rho^2 = 1/{radius**2:.6g} = {radius**-2:.6g}, where rho is the largest spectral "
+            "radius of these graphs; fit with a smaller decay"
+        )
+    return int(terms)
+
+
+def _tiles(batch: GraphBatch) -> list[tuple[slice, Blocks]]:
+    """Runs of graphs with few enough nodes for a table of all pairs, but at least one."""
+    backend, xp, blocks = batch._backend, batch._backend.xp, batch._blocks
+    nodes = math.isqrt(backend.tile_bytes() // 8) + 1
+    marks = backend.arange(batch.n_nodes // nodes + 1, xp.int64) * nodes
+    firsts = backend.to_numpy(xp.searchsorted(blocks.starts, marks))
+    cuts = np.unique([*firsts, len(batch)]).tolist()
+    tiles = [(place, batch[place]._blocks) for place in map(slice, cuts, cuts[1:])]
+    largest = max((tile.matrix.n_rows for _, tile in tiles), default=0)
+    backend.require_memory(40 * largest**2, _JOB, "pass with_labels=False, or smaller graphs")
+    return [(place, tile) for place, tile in tiles if tile.matrix.n_rows]
+
+
+def _matching_walks(left: Blocks, right: Blocks, decay: float, steps: int) -> Array:
+    """Iterates `X = M * (1 + decay A X B)`, where `M` marks the pairs of nodes with one label."""
+    backend, xp = left.backend, left.backend.xp
+    assert left.labels is not None
+    assert right.labels is not None
+    match = xp.astype(left.labels.keys[:, None] == right.labels.keys, xp.float64)
+    products = [SparseProduct(side.matrix) for side in (left, right)]
+    masks = [match, backend.contiguous(match.T)]
+    walks = match
+    # Each step leaves the table transposed, which saves turning it back.
+    for step in range(steps + steps % 2):
+        walks = products[1 - step % 2](products[step % 2](walks).T)
+        walks *= decay
+        walks += 1.0
+        walks *= masks[1 - step % 2]
+    return graph_sums(right, graph_sums(left, walks).T).T

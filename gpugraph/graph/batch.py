@@ -1,0 +1,338 @@
+"""A collection of graphs, held as one block-diagonal graph."""
+
+import numbers
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, Backend, as_array, backend_for, backend_named, move
+from gpugraph.backend.arguments import check_integer
+from gpugraph.graph.blocks import Blocks, joined
+from gpugraph.graph.core import Graph
+from gpugraph.graph.ids import RowError, as_ids, first_true, is_text
+from gpugraph.graph.networkx_blocks import networkx_blocks
+from gpugraph.kernels.edge_keys import entry_rows
+
+
+class _NodeValues:
+    _blocks: Any = None
+
+    @property
+    def node_labels(self) -> Any:
+        """Each node's label, or None: integers on the device, or strings in a NumPy array."""
+        labels = self._blocks and self._blocks.labels
+        return labels and labels.named(labels.keys)
+
+    @property
+    def node_attributes(self) -> Any:
+        """A table with a row for each node, or None."""
+        table = self._blocks and self._blocks.attributes
+        return None if table is None else self._blocks.backend.xp.asarray(table, copy=True)
+
+
+class _Member(_NodeValues, Graph):
+    """One graph of a batch, which takes its labels and attributes along into another."""
+
+    def to(self, device: str) -> Graph:
+        if self._blocks is None:
+            return super().to(device)
+        return _member(self._blocks.to(backend_named(device)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return super().__reduce__() if self._blocks is None else (_member, (self._blocks,))
+
+
+def _member(blocks: Blocks) -> Graph:
+    with blocks.backend.active():
+        member = blocks.as_graph(_Member)
+    member._blocks = blocks
+    return member
+
+
+class GraphBatch(_NodeValues):
+    """An immutable sequence of graphs on one device, for `gg.compare` and `laplacian_encoding`.
+
+    Nodes are numbered through all graphs in turn, and per-node values and results follow that.
+    `batch[i]` is a `Graph` that also has `node_labels` and `node_attributes`. A slice, a mask or an
+    array of positions gives a batch, so scikit-learn's splitters and pipelines accept it.
+
+    Parameters
+    ----------
+    graphs
+        gpugraph's or NetworkX's, all directed or all undirected.
+    node_labels
+        Integers or strings: a sequence for each graph, one for all nodes, or the name of a NetworkX
+        attribute. By default the attribute "label", where there is one.
+    node_attributes
+        Rows of numbers, given in the same ways.
+    weight
+        NetworkX's edge attribute. Parallel edges add up if they are weighted.
+    device
+        By default that of the graphs.
+
+    Examples
+    --------
+    >>> paths = [gg.grid_graph(1, 2), gg.grid_graph(1, 3)]
+    >>> batch = gg.GraphBatch(paths, node_labels=[["C", "O"], ["O", "C", "O"]])
+    >>> len(batch), batch.graph_index.tolist(), batch[1].n_edges, batch[1].node_labels.tolist()
+    (2, [0, 0, 1, 1, 1], 2, ['O', 'C', 'O'])
+    """
+
+    _blocks: Blocks
+
+    def __init__(
+        self,
+        graphs: Iterable[Any],
+        *,
+        node_labels: Any = None,
+        node_attributes: Any = None,
+        weight: str | None = "weight",
+        device: str | None = None,
+    ) -> None:
+        is_one = isinstance(graphs, Graph | str) or hasattr(graphs, "is_multigraph")
+        if is_one or not isinstance(graphs, Iterable):
+            raise TypeError(f"graphs must be a sequence of graphs, not one {type(graphs).__name__}")
+        items = [graphs] if isinstance(graphs, GraphBatch) else list(graphs)
+        if not items:
+            raise ValueError("graphs is empty; pass one graph or more")
+        backend = _backend_for(device, items)
+        label = node_labels if isinstance(node_labels, str) else None
+        attribute = node_attributes if isinstance(node_attributes, str) else None
+        with backend.active():
+            parts: list[Blocks] = []
+            for (is_foreign, _), run in groupby(items, _origin):
+                if is_foreign:
+                    parts.append(networkx_blocks(backend, list(run), label, attribute, weight))
+                elif label or attribute:
+                    raise TypeError(
+                        f"only NetworkX graphs have an attribute {label or attribute!r}"
+                    )
+                else:
+                    parts += map(_blocks_of, run)
+            blocks = joined(backend, parts)
+            self._blocks = blocks.with_nodes(
+                _for_all_nodes("node_labels", node_labels, blocks, 1),
+                _for_all_nodes("node_attributes", node_attributes, blocks, 2),
+            )
+
+    @classmethod
+    def _of(cls, blocks: Blocks) -> "GraphBatch":
+        batch = object.__new__(cls)
+        batch._blocks = blocks
+        return batch
+
+    @classmethod
+    def from_edges(
+        cls,
+        source: Any,
+        target: Any,
+        graph_index: Any,
+        weight: Any = None,
+        *,
+        n_graphs: int | None = None,
+        node_labels: Any = None,
+        node_attributes: Any = None,
+        directed: bool = False,
+        duplicates: str | None = None,
+        dtype: Any = "float64",
+        device: str | None = None,
+    ) -> "GraphBatch":
+        """Build from edges between the nodes `0..n-1`, where node `i` is in graph `graph_index[i]`.
+
+        This is PyTorch Geometric's layout: `from_edges(*data.edge_index, data.batch)`. The index
+        starts at 0 and does not decrease. A number that it skips, up to `n_graphs`, is an empty
+        graph. The other options are those of `Graph.from_edges`.
+
+        Examples
+        --------
+        >>> [g.n_edges for g in gg.GraphBatch.from_edges([0, 2, 3], [1, 3, 4], [0, 0, 1, 1, 1])]
+        [1, 2]
+        """
+        backend = backend_for(device, source, target, graph_index, weight)
+        with backend.active():
+            owners, count = _checked_index(backend, graph_index, n_graphs)
+            options = {"directed": directed, "duplicates": duplicates, "dtype": dtype}
+            try:
+                g = Graph.from_edges(
+                    source, target, weight, nodes=owners.shape[0], device=backend.name, **options
+                )
+            except RowError as error:
+                advice = f"graph_index has {owners.shape[0]:,} nodes, numbered from 0"
+                raise RowError(
+                    error.row, error.problem.replace("add it, or omit nodes", advice)
+                ) from None
+            xp, matrix = backend.xp, g._matrix
+            rows = entry_rows(matrix)
+            crossing = first_true(backend, xp.take(owners, rows) != xp.take(owners, matrix.indices))
+            if crossing is not None:
+                u, v = backend.read(rows[crossing], matrix.indices[crossing])
+                raise ValueError(
+                    f"the edge ({u}, {v}) joins graph {int(owners[u])} to graph {int(owners[v])}; "
+                    "number the nodes through all graphs, not within each"
+                )
+            starts = xp.astype(
+                xp.searchsorted(owners, backend.arange(count + 1, owners.dtype)), xp.int64
+            )
+            blocks = Blocks(matrix, starts, g.directed, g.dtype)
+            batch = cls._of(blocks.with_nodes(node_labels, node_attributes))
+        batch.graph = g
+        return batch
+
+    @cached_property
+    def graph(self) -> Graph:
+        """All graphs as one, whose ids are the nodes' numbers in the batch."""
+        with self._backend.active():
+            return self._blocks.as_graph()
+
+    @property
+    def graph_index(self) -> Array:
+        """The position of each node's graph."""
+        with self._backend.active():
+            return self._backend.xp.astype(self._blocks.owners(), self._backend.xp.int64)
+
+    @property
+    def n_nodes(self) -> int:
+        return self._blocks.matrix.n_rows
+
+    @property
+    def n_edges(self) -> int:
+        return self.graph.n_edges
+
+    @property
+    def device(self) -> str:
+        return self._backend.name
+
+    @property
+    def shape(self) -> tuple[int]:
+        """`(len(self),)`, which makes scikit-learn index the batch as an array."""
+        return (len(self),)
+
+    def to(self, device: str) -> "GraphBatch":
+        """The same batch on `device`.
+
+        Examples
+        --------
+        >>> gg.GraphBatch([gg.grid_graph(2, 2)]).to("cpu").device
+        'cpu'
+        """
+        backend = backend_named(device)
+        return self if backend is self._backend else self._of(self._blocks.to(backend))
+
+    def __len__(self) -> int:
+        return self._blocks.count
+
+    def __iter__(self) -> Iterator[Graph]:
+        return (self[position] for position in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and len(key) == 2 and key[1] is Ellipsis:
+            key = key[0]
+        one = isinstance(key, numbers.Integral) or getattr(key, "ndim", 1) == 0
+        with self._backend.active():
+            blocks = self._blocks.take(self._positions(key))
+        return _member(blocks) if one else self._of(blocks)
+
+    def _positions(self, key: Any) -> Array:
+        backend, xp, count = self._backend, self._backend.xp, len(self)
+        if isinstance(key, slice):
+            return backend.from_numpy(np.arange(*key.indices(count)))
+        origin, chosen = as_array(key)
+        is_usable = chosen.size == 0 or origin.xp.isdtype(chosen.dtype, ("bool", "integral"))
+        if chosen.ndim > 1 or isinstance(key, tuple | bool) or not is_usable:
+            raise TypeError(f"a batch takes a position, a slice, positions or a mask, not {key!r}")
+        chosen = xp.reshape(move(chosen, backend), (-1,))
+        if chosen.dtype == xp.bool:
+            if chosen.shape[0] != count:
+                raise IndexError(f"the mask has {chosen.shape[0]:,} entries for {count:,} graphs")
+            return xp.nonzero(chosen)[0]
+        chosen = xp.astype(chosen, xp.int64)
+        if (bad := first_true(backend, (chosen < -count) | (chosen >= count))) is not None:
+            raise IndexError(f"there is no graph {int(chosen[bad])} in a batch of {count:,}")
+        return xp.where(chosen < 0, chosen + count, chosen)
+
+    def __repr__(self) -> str:
+        blocks = self._blocks
+        extras = ", labelled" * (blocks.labels is not None) + ", directed" * blocks.directed
+        return (
+            f"<GraphBatch: {len(self):,} graphs, {self.n_nodes:,} nodes, {self.n_edges:,} edges"
+            f"{extras}, on {self.device}>"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._of, (self._blocks,)
+
+    @property
+    def _backend(self) -> Backend:
+        return self._blocks.backend
+
+
+def as_batch(graphs: Any) -> GraphBatch:
+    return graphs if isinstance(graphs, GraphBatch) else GraphBatch(graphs)
+
+
+def _origin(item: Any) -> tuple[bool, bool]:
+    """Whether it is NetworkX's, and if so whether it is directed."""
+    if isinstance(item, Graph | GraphBatch):
+        return False, False
+    if not hasattr(item, "is_multigraph"):
+        raise TypeError(
+            f"graphs must hold gpugraph or NetworkX graphs, not {type(item).__name__}; for arrays "
+            "of edges use GraphBatch.from_edges"
+        )
+    return True, item.is_directed()
+
+
+def _backend_for(device: str | None, items: list[Any]) -> Backend:
+    backends = {item._backend for item in items if isinstance(item, Graph | GraphBatch)}
+    if device is None and len(backends) > 1:
+        names = " and ".join(sorted(backend.name for backend in backends))
+        raise ValueError(f"the graphs are on {names}; choose one with device=")
+    return backends.pop() if device is None and backends else backend_for(device)
+
+
+def _blocks_of(item: Any) -> Blocks:
+    own = getattr(item, "_blocks", None)
+    return own or Blocks(item._matrix, np.array([0, item.n_nodes]), item.directed, item.dtype)
+
+
+def _for_all_nodes(name: str, values: Any, blocks: Blocks, axes: int) -> Any:
+    """`values` for all nodes, if they come as a sequence for each graph."""
+    if isinstance(values, str):
+        return None  # the name of an attribute, which is read already
+    if not isinstance(values, list | tuple) or len(values) != blocks.count:
+        return values
+    if not all(isinstance(part, list | tuple) or getattr(part, "ndim", 0) for part in values):
+        return values
+    sizes = np.diff(blocks.backend.to_numpy(blocks.starts)).tolist()
+    given = [len(part) if isinstance(part, list | tuple) else part.shape[0] for part in values]
+    if given != sizes:
+        if axes == 2 and len(values) == blocks.matrix.n_rows:
+            return values
+        wrong = next(i for i, size in enumerate(sizes) if given[i] != size)
+        raise ValueError(f"{name}[{wrong}] has {given[wrong]:,} entries for {sizes[wrong]:,} nodes")
+    filled = [part for part, size in zip(values, sizes, strict=True) if size]
+    backend = backend_for(None, *filled)
+    if not filled or any(isinstance(part, list | tuple) for part in filled):
+        return [value for part in filled for value in part]
+    return backend.xp.concat([move(part, backend) for part in filled])
+
+
+def _checked_index(backend: Backend, graph_index: Any, n_graphs: int | None) -> tuple[Array, int]:
+    owners = as_ids("graph_index", graph_index, backend)
+    if is_text(owners):
+        raise TypeError("graph_index must hold each node's graph as a number from 0 on")
+    low, high = backend.read(owners[0], owners[-1]) if owners.shape[0] else (0, -1)
+    falling = first_true(backend, owners[1:] < owners[:-1]) if owners.shape[0] else None
+    if low < 0 or falling is not None:
+        raise RowError(
+            0 if falling is None else falling + 1,
+            "graph_index must be 0 or more and never decrease; number the nodes graph by graph",
+        )
+    count = high + 1 if n_graphs is None else check_integer("n_graphs", n_graphs, minimum=high + 1)
+    backend.require_memory(
+        24 * count, f"a batch of {count:,} graphs", "number the graphs from 0 on"
+    )
+    return owners, count

@@ -1,0 +1,168 @@
+"""Collections of graphs in the TU format (Morris et al., 2020): a folder of parallel text files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpugraph.backend import backend_named
+from gpugraph.graph import GraphBatch
+from gpugraph.io.cells import NUMBER, contents_of, line_of, number_table, text_cells
+
+_EDGES = "_A.txt"
+
+
+@dataclass(frozen=True, eq=False)
+class _File:
+    path: Path
+    cells: list[Any]
+
+    @classmethod
+    def read(cls, path: Path) -> "_File":
+        with contents_of(path) as data:
+            return cls(path, text_cells(data) if data.decode("utf-8-sig").strip() else [])
+
+    def __len__(self) -> int:
+        return len(self.cells[0]) if self.cells else 0
+
+    def fault(self, row: int, problem: str) -> ValueError:
+        line = (
+            line_of(self.path.read_bytes(), min(row, len(self) - 1)) + (row >= len(self))
+            if self.cells
+            else 1
+        )
+        return ValueError(f"{self.path}: line {line:,}: {problem}")
+
+    def refuse_any(self, faulty: np.ndarray, problem: Any) -> None:
+        if faulty.any():
+            row = int(faulty.argmax())
+            raise self.fault(row, problem(row))
+
+    def numbers(self) -> np.ndarray:
+        columns = pa.table(self.cells, names=[str(i + 1) for i in range(len(self.cells))])
+        return number_table(columns, self.path, self.fault)
+
+    def ids(self, columns: int, meaning: str) -> np.ndarray:
+        """From 0 on."""
+        if not self.cells:
+            return np.empty((0, columns), np.int64)
+        if len(self.cells) != columns:
+            raise self.fault(0, f"it has {len(self.cells)} cells; a line must hold {meaning}")
+        values = self.numbers()
+        faulty = ((values < 1) | (values >= 2**31) | (values != np.floor(values))).any(axis=1)
+        self.refuse_any(faulty, lambda row: f"it must hold {meaning}, counted from 1")
+        return values.astype(np.int64) - 1
+
+    def labels(self) -> np.ndarray:
+        """Integers, other numbers or text. Several columns are one label."""
+        column = pc.binary_join_element_wise(*self.cells, pa.scalar(",", pa.large_string()))
+        if not pc.all(pc.match_substring_regex(column, NUMBER)).as_py():
+            if pc.any(is_number := pc.match_substring_regex(column, NUMBER)).as_py():
+                row = is_number.index(False).as_py()
+                raise self.fault(row, f"{column[row].as_py()!r} is no number, as other lines are")
+            return column.to_numpy()
+        values = self.numbers()[:, 0]
+        is_whole = (values == np.floor(values)).all() and np.abs(values).max() < 2**53
+        return values.astype(np.int64) if is_whole else values
+
+    def check_length(self, count: int, things: str, other: Path) -> None:
+        if len(self) != count:
+            problem = f"it has {len(self):,} lines, but {other.name} has {count:,} {things}"
+            raise self.fault(min(len(self), count), problem)
+
+
+def read_tu(
+    path: str | os.PathLike[str], *, dtype: Any = "float64", device: str | None = None
+) -> tuple[GraphBatch, np.ndarray | None]:
+    """Read the folder of a TU data set as `(batch, labels)`. The graphs are undirected.
+
+    It needs `NAME_A.txt` and `NAME_graph_indicator.txt`, in the folder or in its `raw` folder. Node
+    labels and node attributes are read if they are there; edge labels and attributes are not.
+    `labels` is a NumPy array of the graph labels, or else of the graph attributes, or else None.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> folder = pathlib.Path(tempfile.mkdtemp())
+    >>> files = {"A": "1, 2\\n2, 1", "graph_indicator": "1\\n1\\n2", "graph_labels": "1\\n-1"}
+    >>> sizes = [(folder / f"TOY_{name}.txt").write_text(text) for name, text in files.items()]
+    >>> gg.read_tu(folder)
+    (<GraphBatch: 2 graphs, 3 nodes, 1 edges, on cpu>, array([ 1, -1]))
+    """
+    backend, prefix = backend_named(device), _prefix(Path(path))
+
+    def optional(part: str) -> _File | None:
+        file = Path(f"{prefix}_{part}.txt")
+        return _File.read(file) if file.exists() else None
+
+    indicator = _File.read(Path(f"{prefix}_graph_indicator.txt"))
+    owners = indicator.ids(1, "its node's graph")[:, 0]
+    if len(owners) == 0:
+        raise ValueError(f"{indicator.path} lists no node")
+    count, labels = int(owners.max()) + 1, None
+    targets = optional("graph_labels")
+    if (table := optional("graph_attributes") if targets is None else targets) is not None:
+        indicator.refuse_any(
+            owners >= len(table),
+            lambda row: (
+                f"it names graph {owners[row] + 1:,}, but {table.path.name} has {len(table):,}"
+            ),
+        )
+        table.check_length(count, "graphs", indicator.path)
+        labels = table.numbers() if targets is None else table.labels()
+        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+
+    order, nodes = np.argsort(owners, kind="stable"), {}
+    for part, parse in [("node_labels", _classes), ("node_attributes", _File.numbers)]:
+        if (file := optional(part)) is not None:
+            file.check_length(len(owners), "nodes", indicator.path)
+            nodes[part] = parse(file)[order]
+    ends = np.argsort(order)[_edges(_File.read(Path(f"{prefix}{_EDGES}")), indicator, owners)]
+    source, target = np.ascontiguousarray(ends.T)
+    options = {"dtype": dtype, "device": backend.name, **nodes}
+    return GraphBatch.from_edges(source, target, owners[order], **options), labels
+
+
+def _classes(file: _File) -> np.ndarray:
+    labels = file.labels()
+    if labels.dtype.kind == "f":
+        problem = "a node's label must be a whole number or text; measures are node attributes"
+        file.refuse_any((labels != np.floor(labels)) | (abs(labels) >= 2**53), lambda row: problem)
+    return labels
+
+
+def _edges(file: _File, indicator: _File, owners: np.ndarray) -> np.ndarray:
+    ends, name = file.ids(2, "two nodes"), indicator.path.name
+    file.refuse_any(
+        (ends >= len(owners)).any(axis=1),
+        lambda row: f"it names node {ends[row].max() + 1:,}, but {name} has {len(owners):,} nodes",
+    )
+    graphs = owners[ends] + 1
+    file.refuse_any(
+        graphs[:, 0] != graphs[:, 1],
+        lambda row: f"{name} puts its nodes in the graphs {graphs[row, 0]} and {graphs[row, 1]}",
+    )
+    return ends
+
+
+def _prefix(folder: Path) -> str:
+    """The path of the data set's files, up to their endings."""
+    if not folder.is_dir():
+        problem = (
+            "is a file; pass the data set's folder, unpacked"
+            if folder.exists()
+            else "does not exist"
+        )
+        raise (NotADirectoryError if folder.exists() else FileNotFoundError)(f"{folder} {problem}")
+    for pattern in ("", "raw/", "*/"):
+        found = sorted(folder.glob(f"{pattern}[!.]*{_EDGES}"))
+        if len(found) > 1:
+            names = ", ".join(str(file.relative_to(folder)) for file in found[:4])
+            raise ValueError(f"{folder} holds several data sets ({names}); pass the folder of one")
+        if found:
+            return str(found[0]).removesuffix(_EDGES)
+    raise FileNotFoundError(f"{folder} has no file NAME{_EDGES}, so it is no TU data set")
