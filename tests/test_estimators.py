@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -158,6 +159,10 @@ def test_an_unsettled_tensor_and_an_indefinite_kernel_warn():
         PCA(form="kernel", kernel=lambda a, b: np.sin(a @ b.T)).fit(X)
 
 
+SAME = 1.0 * (Y[:, None] == Y)
+LAPLACIAN = np.diag(SAME.sum(axis=1)) - SAME
+
+
 def _with(table, place, value):
     changed = np.array(table, dtype=float if isinstance(value, float) else object)
     changed[place] = value
@@ -198,9 +203,22 @@ def _with(table, place, value):
             r"intrinsic graph has the shape \(48, 6\)",
         ),
         (GraphEmbedding(lambda x, y: (gg.grid_graph(7, 7), None)), X, None, "from 0 to 47"),
-        (GraphEmbedding(lambda x, y: (np.eye(48), np.eye(48))), X, None, "no direction"),
+        (GraphEmbedding(lambda x, y: (None, None)), X, None, r"returned \(NoneType, NoneType\)"),
+        (GraphEmbedding(lambda x, y: (SAME, 0 * SAME)), X, None, "no direction"),
+        (GraphEmbedding(lambda x, y: (SAME, np.eye(48))), X, None, "penalty graph .* as a vector"),
+        (GraphEmbedding(lambda x, y: (LAPLACIAN, None)), X, None, "not their Laplacian"),
+        (
+            GraphEmbedding(lambda x, y: (scipy.sparse.csr_array(LAPLACIAN), None)),
+            X,
+            None,
+            "not their Laplacian",
+        ),
+        (PCA(form="kernel", kernel="precomputed"), cdist(X, X), None, "as distances are"),
+        (PCA(), _with(X, (3, 5), np.nan).reshape(-1, 2, 3), None, r"X\[3, 1, 2\] is nan"),
+        (PCA(), pd.DataFrame(X).assign(name="a"), None, "column 'name' of X"),
+        (PCA(), pd.DataFrame(X).assign(day=pd.Timestamp(0)), None, "column 'day' of X"),
         (TSNE(4), X, None, "above the 3"),
-        (TSNE(perplexity=48), X, None, "below the 48 samples"),
+        (TSNE(perplexity=47), X, None, "below the 47 other samples"),
         (TSNE(init=X), X, None, r"shape \(48, 2\)"),
     ],
 )
@@ -212,6 +230,28 @@ def test_bad_input_names_its_cause(model, x, y, message):
 def test_new_samples_must_have_the_fitted_shape():
     with pytest.raises(ValueError, match=r"shape \(2, 2\), but the fit had \(2, 3\)"):
         PCA(form="tensor").fit(X.reshape(-1, 2, 3)).transform(X[:, :4].reshape(-1, 2, 2))
+    with pytest.raises(ValueError, match=r"shape \(6,\), but the fit had \(2, 3\)"):
+        PCA().fit(X.reshape(-1, 2, 3)).transform(X)
+
+
+def test_options_that_the_form_ignores_warn():
+    with pytest.warns(UserWarning, match="pass form='kernel'"):
+        assert_close(PCA(kernel="poly").fit_transform(X), PCA().fit_transform(X))
+    with pytest.warns(UserWarning, match="ignores pca"):
+        LPP(form="direct", pca=2).fit(X)
+
+
+def test_a_recipe_gets_a_series_as_an_array():
+    model = GraphEmbedding(lambda x, y: (y[:, None] == y, y[:, None] != y))
+    assert_close(model.fit_transform(X, pd.Series(Y).astype(str)), model.fit_transform(X, Y))
+
+
+def test_the_suggested_landmarks_are_fewer_than_the_samples():
+    x, y = overlapping_classes(600, (3,))
+    with gg.config(memory="5MB"):
+        with pytest.raises(MemoryError, match="pass n_landmarks=30 "):
+            MFA(form="kernel").fit(x, y)
+        MFA(form="kernel", n_landmarks=30).fit(x, y)
 
 
 @pytest.mark.parametrize("model", [Isomap(), MFA(form="kernel")], ids=repr)

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from gpugraph.manifold import LDA, MFA, PCA
 from tests.manifold_oracle import overlapping_classes
@@ -53,9 +54,14 @@ def test_each_method_writes_the_other_columns_beside_its_outputs(run, method):
         ("a.tsv.gz", lambda path: FRAME.to_csv(path, sep="\t", index=False)),
         ("a.csv", lambda path: FRAME.drop(columns="id").to_csv(path, header=False, index=False)),
         ("a.csv", lambda path: pd.DataFrame(X).to_csv(path)),
+        ("a.csv", lambda path: np.savetxt(path, X, delimiter=",", newline=",\n")),
+        ("a.csv", lambda path: np.savetxt(path, X, fmt=",%g" * 4)),
+        ("a.csv", lambda path: np.savetxt(path, X, fmt="%g," * 4 + "target")),
         ("a.txt", lambda path: np.savetxt(path, X)),
         ("a.parquet", lambda path: FRAME.set_index("id").to_parquet(path)),
         ("a.parquet", lambda path: pd.DataFrame({"vector": list(X)}).to_parquet(path)),
+        ("a.parquet", lambda path: FRAME.set_index(pd.Index(Y, name="ward")).to_parquet(path)),
+        ("a.npz", lambda path: np.savez(path, X=X.astype(">f8"), y=Y.astype(">i4"))),
         ("a.npy", lambda path: np.save(path, X)),
         ("a.npz", lambda path: np.savez(path, images=X.reshape(-1, 2, 2), labels=Y)),
     ],
@@ -77,9 +83,35 @@ def test_flags_choose_the_columns_and_arrays(run, device):
 
 
 @pytest.mark.parametrize(
+    "spellings",
+    [
+        ["1.0e+00", "1.1e+01", "1.2e+01"] * 2,
+        ["1", "2", "3", "1.0", "2.0", "3.0"],
+        ["0.5 mg", "1.5 mg", "2.5 mg"] * 2,
+    ],
+)
+def test_classes_may_be_spelled_with_a_point(run, spellings):
+    FRAME.assign(label=np.array(spellings)[Y + 3 * (np.arange(30) % 2)]).to_csv("a.csv")
+    assert not run("reduce a.csv -o out.csv --method lda").status
+    assert_close(outputs(), LDA().fit_transform(X, Y))
+
+
+def test_float32_is_standardized_without_a_warning(run):
+    np.save("a.npy", x := (X + 1000).astype(np.float32))
+    assert "warning" not in run("reduce a.npy -o out.csv --standardize").text
+    expected = PCA(2).fit_transform(x / x.std(axis=0, dtype=float))
+    np.testing.assert_allclose(outputs(), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
     ("text", "flags", "message"),
     [
         ("0,1\n2,5\n3,4\n", "", "pass --header or --no-header"),
+        ("name,2001,2002,2003\nx,2,5,1\ny,3,4,1\n", "", "counts up"),
+        ("1.5,NA,3\n2,5,1\n3,4,1\n", "", "has numbers and gaps"),
+        (",2.5,3\n2,5,1\n3,4,1\n", "", "has numbers and gaps"),
+        ("a,label\n1,0.5\n3,2\n", "--method lda", "0.5 is a measure"),
+        ("dim_0,b\n1,2\n3,5\n", "--keep dim_0", "has the name of an output"),
         ("a,b\n1,2\nNA,3\n4,5\n", "", "row 2 below the header: column 'a' holds 'NA'"),
         ("a;b\n1,5;2\n2,5;3\n", "", "holds '1,5', not a number like 1.5"),
         ("a,b\n5%,2\n7%,3\n", "", "holds '5%'"),
@@ -104,6 +136,10 @@ def test_bad_input_is_named_and_nothing_is_written(run, text, flags, message):
 def test_arrays_that_are_pickled_cut_short_or_ambiguous_are_refused(run):
     np.save("objects.npy", X.astype(object))
     assert "allow_pickle" in run("reduce objects.npy -o out.csv").status
+    np.save("flat.npy", Y)
+    assert "not the shape (30,)" in run("reduce flat.npy -o out.csv").status
+    scipy.sparse.save_npz("sparse.npz", scipy.sparse.csr_array(X))
+    assert "a sparse matrix" in run("reduce sparse.npz -o out.csv").status
     np.savez("two.npz", a=X, b=X)
     assert "choose one with --array" in run("reduce two.npz -o out.csv").status
     Path("short.npz").write_bytes(Path("two.npz").read_bytes()[:200])

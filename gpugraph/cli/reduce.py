@@ -14,8 +14,9 @@ from gpugraph.backend import backend_named
 from gpugraph.cli.graph_input import Device, Memory, Threads, check_output
 from gpugraph.cli.node_data import warn_if_alike
 from gpugraph.io import tables
+from gpugraph.io.cells import NUMBER
 from gpugraph.io.files import open_output, output_format
-from gpugraph.io.sample_files import SampleFile, read_samples
+from gpugraph.io.sample_files import MISSING, SampleFile, read_samples
 
 _SUFFIXES = (*tables.TABLE_SUFFIXES, ".npy")
 _METHODS = {
@@ -30,7 +31,6 @@ _METHODS = {
     "tsne": "TSNE",
 }
 _PARAMETERS = {"neighbors": "n_neighbors", "pairs": "n_pairs", "landmarks": "n_landmarks"}
-_NO_CLASS = ("", "na", "n/a", "nan", "null", "#n/a", "?")
 _NAMES_SHOWN = 8
 
 
@@ -152,9 +152,9 @@ def _describe(path: Path, given: SampleFile) -> None:
 
 
 def _standardized(x: np.ndarray) -> np.ndarray:
-    from sklearn.preprocessing import scale
+    from sklearn.preprocessing import StandardScaler
 
-    return scale(x.reshape(len(x), -1)).reshape(x.shape)
+    return StandardScaler().fit_transform(x.reshape(len(x), -1)).reshape(x.shape)
 
 
 def _classes(path: Path, given: SampleFile, method: str) -> np.ndarray:
@@ -165,15 +165,17 @@ def _classes(path: Path, given: SampleFile, method: str) -> np.ndarray:
         )
     column = given.kept.column(given.label)
     texts = pc.utf8_lower(column.cast("string")).fill_null("")
-    row = pc.is_in(texts, pa.array(_NO_CLASS)).index(True).as_py()
+    row = pc.is_in(texts, pa.array(MISSING)).index(True).as_py()
     if row >= 0:
         raise ValueError(
             f"{path}: sample {row + 1:,} has no class, but {column[row].as_py()!r}; label it or "
             "remove it"
         )
-    row = pc.match_substring_regex(texts, r"^-?\d*\.\d*[1-9]").index(True).as_py()
-    if row >= 0:
-        raise ValueError(f"{path}: the label {texts[row].as_py()} is a measure, not a class")
+    numeric = pc.all(pc.match_substring_regex(texts, NUMBER)).as_py()
+    if numeric and pc.any(pc.match_substring(texts, ".")).as_py():
+        column = texts.cast(pa.float64())  # so that 11, 11.0 and 1.1e+01 are one class
+        if (row := pc.equal(column, pc.floor(column)).index(False).as_py()) >= 0:
+            raise ValueError(f"{path}: the label {texts[row].as_py()} is a measure, not a class")
     codes = column.cast("string").combine_chunks().dictionary_encode()
     warn_if_alike(codes.dictionary.to_pylist())
     return codes.indices.to_numpy()
@@ -183,5 +185,9 @@ def _write(kept: Any, embedding: np.ndarray, output: Path) -> None:
     if output_format(output, _SUFFIXES) == ".npy":
         with open_output(output) as stream:
             np.save(stream, embedding)
+    elif taken := [
+        f"dim_{k}" for k in range(embedding.shape[1]) if f"dim_{k}" in kept.column_names
+    ]:
+        raise ValueError(f"the column {taken[0]!r} has the name of an output; rename it")
     else:
         tables.write_parts(tables.vector_parts(kept, embedding), output)

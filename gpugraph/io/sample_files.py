@@ -24,6 +24,8 @@ from gpugraph.io.cells import (
     with_header,
 )
 
+MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "?")  # in lower case
+
 _ARRAY_STARTS = (np.lib.format.MAGIC_PREFIX, b"PK\x03\x04")
 _LABEL_NAMES = ("label", "labels", "class", "target")
 _ID_NAME = re.compile(r"(?i:|index|node|(.*[\s_.-]|node|sample)?id)|.*[a-z](Id|ID)")
@@ -52,6 +54,8 @@ def read_samples(
         names = table.column_names
         chosen = _label_among(names, label)
         asked = {chosen, *(_position(names, name) for name in keep)}
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        asked |= {i for i, name in enumerate(names) if name in index}
         kept = [i for i in range(len(names)) if i in asked or _is_no_feature(names[i], table[i])]
         features = [i for i in range(len(names)) if i not in kept]
         if not features or table.num_rows == 0:
@@ -71,25 +75,40 @@ def read_samples(
 
 def _of_text(data: bytes, header: bool | None) -> tuple[Any, bool]:
     cells = text_cells(data)
-    if header is None:
-        firsts = [column[0].as_py() for column in cells if _holds_numbers(column[1:])]
-        header = not firsts or not all(re.match(NUMBER, cell) for cell in firsts)
-        counted = [[str(i + first) for i in range(len(firsts))] for first in (0, 1)]
-        unnamed = cells[0][0].as_py() == ""
-        titles = [column[0].as_py() for column in cells]
-        header = (
-            header
-            or unnamed
-            or any(cell.lower() in _LABEL_NAMES or _ID_NAME.fullmatch(cell) for cell in titles)
-        )
-        if not header and firsts in counted:
-            raise ValueError(
-                "its first row counts up, and may be column names or a sample; pass --header or "
-                "--no-header"
-            )
-    if header:
+    if _has_header(cells) if header is None else header:
         return with_header(cells), True
     return pa.table(cells, names=[str(i + 1) for i in range(len(cells))]), False
+
+
+def _has_header(cells: list[Any]) -> bool:
+    """Refuses where the first row may as well be a sample, which a header would lose unseen."""
+    firsts = [column[0].as_py() for column in cells if _holds_numbers(column[1:])]
+    filled = [cell for cell in firsts if cell.lower() not in MISSING]
+    if not filled or not all(re.match(NUMBER, cell) for cell in filled):
+        return True
+    if any(map(_has_known_title, cells)):
+        return True
+    numbered = filled in ([str(i + first) for i in range(len(filled))] for first in (0, 1))
+    corner, index = cells[0][0].as_py(), cells[0][1:]
+    if corner == "" and index[0].as_py() != "" and (numbered or not _holds_numbers(index)):
+        return True  # a data frame with its index
+    steps = np.diff([float(cell) for cell in filled])  # even for years and wavelengths
+    if numbered or (len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)):
+        doubt = "counts up"
+    elif len(filled) < len(firsts):
+        doubt = "has numbers and gaps"
+    else:
+        return False
+    raise ValueError(
+        f"its first row {doubt}, and may be column names or a sample; pass --header or --no-header"
+    )
+
+
+def _has_known_title(column: Any) -> bool:
+    """A word that comes again below, such as the class "target", is a value."""
+    title = column[0].as_py()
+    known = title.lower() in _LABEL_NAMES or (title != "" and _ID_NAME.fullmatch(title))
+    return bool(known) and column[1:].index(title).as_py() < 0
 
 
 def _holds_numbers(column: Any) -> bool:
@@ -147,13 +166,19 @@ def _of_arrays(
     if not all(isinstance(each, np.ndarray) for each in arrays.values()):
         raise ValueError("it is an archive of other files than arrays; save a workbook as CSV")
     names = list(arrays)
-    tables = [name for name in names if arrays[name].ndim > 1]
+    if {"format", "shape", "data"} <= arrays.keys() and array is None:
+        raise ValueError("it holds a sparse matrix; save its toarray() with numpy.save")
+    tables = [name for name in names if arrays[name].ndim > 1] or names[:1]
     if array is None and len(tables) != 1:
         raise ValueError(
             f"it has {len(tables)} arrays with a row for each sample, among {', '.join(names)}"
             + "; choose one with --array" * (len(tables) > 1)
         )
     features = arrays[tables[0] if array is None else names[_position(names, array)]]
+    if features.ndim < 2 or features.size == 0:
+        raise ValueError(
+            f"it needs rows of samples and columns of features, not the shape {features.shape}"
+        )
     for name in [*keep, *([label] if label else [])]:
         if (shape := arrays[names[_position(names, name)]].shape) != features.shape[:1]:
             raise ValueError(f"{name!r} has the shape {shape}, not one entry for each sample")
@@ -161,4 +186,6 @@ def _of_arrays(
     chosen = _label_among(kept, label)
     if chosen is None and "y" in kept:
         chosen = kept.index("y")
-    return SampleFile(features, pa.table({name: arrays[name] for name in kept}), chosen)
+    # Arrow takes only this machine's byte order.
+    columns = {name: arrays[name].astype(arrays[name].dtype.newbyteorder("=")) for name in kept}
+    return SampleFile(features, pa.table(columns), chosen)

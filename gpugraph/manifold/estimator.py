@@ -55,10 +55,6 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         backend = self._backend
         with backend.active():
             samples = Samples.checked(self, backend, X, fitting=False)
-            if samples.shape != self._shape:
-                raise ValueError(
-                    f"X has samples of shape {samples.shape}, but the fit had {self._shape}"
-                )
             result = _as_result(backend, self._map(samples.points), samples)
         return move(result, backend_for(self.device, X))
 

@@ -13,6 +13,7 @@ from gpugraph.backend.arguments import (
     check_non_negative,
     check_number,
     check_positive,
+    warn,
 )
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.components import Sizes
@@ -48,7 +49,12 @@ class Solved(Reducer):
                 "of one length is as good as any other; use the linear, kernel or tensor form"
             )
         graphs = partial(own_graphs, recipe, y) if callable(recipe) else RECIPES[recipe].graphs
-        fitted = FORMS[form](samples, graphs, self._task(samples, y))
+        task = self._task(samples, y)
+        if form != "kernel" and task.kernel not in ("gaussian", "rbf"):
+            warn(f"the {form} form uses no kernel; pass form='kernel' for this one to count")
+        if form == "direct" and task.pca is not None:
+            warn("the direct form has no PCA step, and ignores pca; reduce the samples first")
+        fitted = FORMS[form](samples, graphs, task)
         self.eigenvalues_, self.n_iter_ = fitted.values, fitted.steps
         self.components_, self.mean_ = fitted.components, fitted.mean
         if recipe == "pca":
@@ -204,6 +210,7 @@ class GraphEmbedding(Regularised, _RecipeFirst):
         Approximate ISOMAP and the kernel through this many random samples, in linear memory.
     pca
         First keep this many principal components, or this share of the variance. By default all.
+        The graphs are still those of the whole samples, and the direct form has no such step.
     regularization
         Add this share of its mean eigenvalue to the diagonal of the side that is kept small. By
         default 0 with four samples or more for each dimension, rising to 0.3 at one.

@@ -22,6 +22,7 @@ KERNELS = ("gaussian", "rbf", "linear", "polynomial", "poly", "precomputed")
 _MEDIAN_SAMPLE = 2000
 _FEWEST_ROWS = 256  # of a tile, below which a matrix product is slow
 _COPIES_TO_FACTORISE = 9
+_USUAL_LANDMARKS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,13 @@ class KernelSpace:
         gram = rows(x.table if landmarks is None else xp.take(x.table, landmarks, axis=0))
         floor = _rounding_of(backend, gram, given=task.kernel not in KERNELS[:-1])
         mean = xp.mean(gram, axis=0)
+        hollow = float(xp.max(xp.abs(xp.linalg.diagonal(gram)))) <= floor
         gram, keep = double_centred(backend, gram), task.pca if landmarks is None else None
+        if hollow and float(xp.linalg.trace(gram)) < -rows.size * floor:
+            raise ValueError(
+                "the kernel is larger between samples than of a sample with itself, as distances "
+                "are; pass similarities, such as exp(-d^2) or -d^2 / 2"
+            )
         values, vectors = gram_spectrum(backend, gram, keep, floor)
         variance, kept = backend.read(xp.linalg.trace(gram), xp.sum(values))
         del gram
@@ -164,7 +171,7 @@ def _require_room(task: Task, landmarks: Array | None) -> None:
     task.backend.require_memory(
         8 * n * n * (1.5 if few else _COPIES_TO_FACTORISE),
         f"a dense kernel of {n:,} samples",
-        "pass n_landmarks=1000 (--landmarks)",
+        f"pass n_landmarks={max(2, min(_USUAL_LANDMARKS, n // 20))} (--landmarks)",
     )
 
 

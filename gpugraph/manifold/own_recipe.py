@@ -14,12 +14,16 @@ from gpugraph.manifold.task import Task
 
 
 def own_graphs(recipe: Callable[[Array, Any], Any], y: Any, x: Points, task: Task) -> Graphs:
+    if hasattr(y, "iloc") and y.ndim == 1:  # so that a recipe can index it as it does an array
+        y = as_array(y)[1]
     # A copy, since the map is fitted to the samples after the recipe has had them.
     made = recipe(x.backend.xp.asarray(x.table, copy=True), y)
     if not isinstance(made, tuple | list) or len(made) != 2 or all(g is None for g in made):
+        listed = isinstance(made, tuple | list)
+        kinds = ", ".join(type(each).__name__ for each in (made[:4] if listed else [made]))
         raise TypeError(
             "a recipe must return two graphs, (intrinsic, penalty), of which one may be None; "
-            f"this one returned {type(made).__name__}"
+            f"this one returned ({kinds})"
         )
     intrinsic, penalty = (
         None if given is None else _quadratic(x.backend, x.count, name, given)
@@ -47,6 +51,8 @@ def _quadratic(backend: Backend, n: int, name: str, given: Any) -> Quadratic:
             raise ValueError(f"{name} is a diagonal, whose entries must be above 0")
         return diagonal_of(backend, table[:, 0])
     symmetric = (table + table.T) / 2
+    loops = int(xp.count_nonzero(xp.linalg.diagonal(symmetric) > 0))
+    _check_weights(name, loops, int(xp.count_nonzero(symmetric > 0)))
     degrees = xp.sum(symmetric, axis=1, keepdims=True)
     return Quadratic(
         Operator(backend, lambda x: degrees * x - symmetric_times(backend, symmetric, x))
@@ -61,6 +67,15 @@ def _check_shape(name: str, shape: tuple[int, ...], n: int) -> None:
         )
 
 
+def _check_weights(name: str, loops: int, entries: int) -> None:
+    """Of the entries above 0. A Laplacian read as weights would give the worst directions."""
+    if loops == entries > 0:
+        raise ValueError(
+            f"{name} is above 0 only on its diagonal, which joins no samples; return the weights "
+            "W and not their Laplacian, and a diagonal as a vector"
+        )
+
+
 def _of_graph(backend: Backend, n: int, name: str, g: Graph) -> Quadratic:
     """Its ids number the samples. Opposite arcs count half each."""
     xp, (source, target, weights) = backend.xp, g._edge_rows()
@@ -70,6 +85,8 @@ def _of_graph(backend: Backend, n: int, name: str, g: Graph) -> Quadratic:
     shares = backend.full(source.shape[0], 0.5 if g.directed else 1.0, xp.float64)
     if weights is not None:
         shares *= xp.astype(weights, xp.float64)
+    loops = int(xp.count_nonzero((shares > 0) & (source == target)))
+    _check_weights(name, loops, int(xp.count_nonzero(shares > 0)))
     links = Pairs(backend, source, target, shares).plus_transpose(n)
     links = links.select(links.values != 0)
     return laplacian_of(links, positive=bool(xp.all(links.values_or_dummy > 0)))

@@ -1,6 +1,7 @@
 """The caller's samples and labels, checked and on the device that works on them."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,14 +31,19 @@ class Samples:
             raise TypeError("X is sparse, and the samples must be dense; pass X.toarray()")
         is_plain = isinstance(given, list | tuple) or hasattr(given, "columns")
         table = given if is_plain else as_array(given)[1]
+        if hasattr(given, "iloc") and is_plain:
+            _check_columns(given)
         if backend_of(table) is HOST:
             table = check_array(
                 table, dtype=[np.float64, np.float32], allow_nd=True, ensure_all_finite=False
             )
         named = given if is_plain else table
         origin, shape = backend_of(table), tuple(table.shape[1:])
+        if not fitting and shape != model._shape and len(shape + model._shape) > 2:
+            raise ValueError(f"X has samples of shape {shape}, but the fit had {model._shape}")
         if table.ndim > 2:
             with origin.active():
+                _check_finite(origin, table)
                 table = origin.xp.reshape(table, (table.shape[0], math.prod(shape)))
         points, xp = Points.checked(backend, table, "X", _LARGEST), backend.xp
         validate_data(model, named, reset=fitting, skip_check_array=True)
@@ -54,6 +60,29 @@ class Samples:
         if not bool(xp.any(table != table[:1, :])):
             raise ValueError("the samples do not vary, so there is nothing to embed")
         return replace(self.points, table=xp.asarray(table, copy=True))
+
+
+def _check_columns(frame: Any) -> None:
+    for place, (name, dtype) in enumerate(frame.dtypes.items()):
+        if dtype.kind in "biufc":
+            continue
+        column = frame.iloc[:, place]
+        if dtype.kind == "O":
+            with suppress(TypeError, ValueError):
+                column.astype("float64")
+                continue
+        raise ValueError(f"the column {name!r} of X does not hold numbers; drop or encode it")
+
+
+def _check_finite(backend: Backend, samples: Array) -> None:
+    """Names the place as the caller knows it, which flattening would lose."""
+    xp = backend.xp
+    if not bool(xp.all(xp.isfinite(samples))):
+        place = tuple(int(axis[0]) for axis in xp.nonzero(~xp.isfinite(samples)))
+        raise ValueError(
+            f"X{list(place)} is {float(samples[place])}; fill in or remove the samples that hold "
+            "NaN or inf"
+        )
 
 
 def checked_classes(backend: Backend, y: Any, n: int, title: str) -> tuple[Array, int]:

@@ -89,10 +89,11 @@ class TSNE(Reducer):
     def _checked_perplexity(self, n: int) -> float:
         if self.perplexity is None:
             return min(_PERPLEXITY, max((n - 1) / 3, 1.0))
-        if check_positive("perplexity", self.perplexity) >= n:
+        if check_positive("perplexity", self.perplexity) >= n - 1:
+            # All others would count alike, which draws the samples into one point.
             raise ValueError(
-                f"perplexity={self.perplexity:g} must be below the {n:,} samples; a third of them "
-                "or less is usual"
+                f"perplexity={self.perplexity:g} must be below the {n - 1:,} other samples; a "
+                "third of them or less is usual"
             )
         return float(self.perplexity)
 
