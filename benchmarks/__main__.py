@@ -10,6 +10,7 @@ from pathlib import Path
 import gpugraph as gg
 from benchmarks import (
     centrality,
+    compare,
     embedding,
     gpu,
     gpu_links,
@@ -37,6 +38,7 @@ _QUALITY = [
     methods.compare_embeddings,
     methods.compare_networks,
     manifold.faces,
+    compare.kernel_accuracies,
 ]
 _AGAINST_PYTORCH = [learning.batched_step, learning.gcn_epoch]
 _ON_CPU = [
@@ -69,6 +71,9 @@ _ON_CPU = [
     manifold.isomap_at_scale,
     manifold.local_methods,
     manifold.tsne,
+    compare.graph_kernels,
+    compare.encodings,
+    compare.subtrees_at_scale,
 ]
 _ON_GPU = [
     gpu.gpu_products,
@@ -84,6 +89,7 @@ _ON_GPU = [
     gpu.gpu_walks,
     gpu.gpu_deepwalk,
     manifold.gpu_manifold,
+    compare.gpu_subtrees,
     *_AGAINST_PYTORCH,
 ]
 _BY_NAME = {job.__name__: job for job in (*_ON_CPU, *_ON_GPU, *_QUALITY)}

@@ -143,6 +143,8 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     gg.top_links(chain, 1, score=block)
     gg.manifold.Isomap(device=EMULATED).fit(np.arange(33.0)[:, None])
     gg.manifold.TSNE(max_iter=1).fit(on(EMULATED, np.eye(4)))
+    for name in ("WeisfeilerLehmanKernel", "ShortestPathKernel"):
+        getattr(gg.compare, name)().fit_transform([chain] + [looped] * 6)
     path = gg.grid_graph(1, 500, device=EMULATED)
     multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from gpugraph.graph import Graph, grid_graph, rmat, stochastic_block_model
+from gpugraph.graph import Graph, GraphBatch, grid_graph, rmat, stochastic_block_model
 
 _SBM_NODES, _SBM_BLOCKS, _SBM_DEGREE, _SBM_INSIDE = 100_000, 20, 20, 0.8
 
@@ -28,6 +28,19 @@ def swiss_roll(n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndar
     turn, height = 1.5 * np.pi * (1 + 2 * random.random(n)), 21 * random.random(n)
     roll = np.stack([turn * np.cos(turn), height, turn * np.sin(turn)], axis=1)
     return roll @ np.linalg.qr(random.normal(size=(64, 3)))[0].T, turn
+
+
+def molecules(sizes: np.ndarray, random: np.random.Generator, device: str) -> GraphBatch:
+    """Trees with a ring for every ten nodes and five labels of falling frequency."""
+    owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    nodes = np.arange(len(owners), dtype=np.int32)
+    place = nodes - np.repeat((np.cumsum(sizes) - sizes).astype(np.int32), sizes)
+    parent = nodes - np.minimum(place, random.integers(1, 4, len(nodes), np.int32))
+    closing = nodes[(place >= 5) & (random.random(len(nodes), np.float32) < 0.12)]
+    source = np.concatenate([nodes[place > 0], closing])
+    target = np.concatenate([parent[place > 0], closing - 5])
+    labels = np.minimum(random.geometric(0.6, len(nodes)), 5)
+    return GraphBatch.from_edges(source, target, owners, node_labels=labels, device=device)
 
 
 def unprepared(g: Graph) -> Graph:

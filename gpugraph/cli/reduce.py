@@ -12,6 +12,7 @@ import typer
 import gpugraph as gg
 from gpugraph.backend import backend_named
 from gpugraph.cli.graph_input import Device, Memory, Threads, check_output
+from gpugraph.cli.models import with_flags
 from gpugraph.cli.node_data import warn_if_alike
 from gpugraph.io import tables
 from gpugraph.io.cells import NUMBER
@@ -94,8 +95,11 @@ def reduce(
     """Reduce a table or an array of samples to a few dimensions."""
     if form != "kernel" and (kernel or gamma or degree or (landmarks and method != "isomap")):
         raise ValueError("--kernel, --gamma, --degree and --landmarks need --form kernel")
-    model = _model(
+    model = with_flags(
+        getattr(gg.manifold, _METHODS[method])(),
+        "--method",
         method,
+        _PARAMETERS,
         form=form,
         neighbors=neighbors,
         pairs=pairs,
@@ -125,19 +129,6 @@ def reduce(
     print(
         f"wrote {output}: {len(x):,} samples in {embedding.shape[1]:,} dimensions", file=sys.stderr
     )
-
-
-def _model(method: str, **flags: Any) -> Any:
-    model = getattr(gg.manifold, _METHODS[method])()
-    for flag, value in flags.items():
-        name = _PARAMETERS.get(flag, flag)
-        if value is not None and name not in model.get_params():
-            raise ValueError(
-                f"{method} has no --{flag.replace('_', '-')}; drop it, or change --method"
-            )
-        if value is not None:
-            model.set_params(**{name: value})
-    return model
 
 
 def _describe(path: Path, given: SampleFile) -> None:

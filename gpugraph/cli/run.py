@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from gpugraph.cli.classify import classify
+from gpugraph.cli.compare import compare
 from gpugraph.cli.embed import embed
 from gpugraph.cli.features import features
 from gpugraph.cli.info import info
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info, features, links, embed, classify, spectrum, cluster, reduce):
+for command in (info, features, links, embed, classify, spectrum, cluster, reduce, compare):
     app.command()(command)
 
 

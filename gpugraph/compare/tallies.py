@@ -18,9 +18,8 @@ def graph_sums(blocks: Blocks, table: Array) -> Array:
     backend, n = blocks.backend, blocks.matrix.n_rows
     if n == 0:
         return backend.zeros((blocks.count, table.shape[1]), table.dtype)
-    return SparseProduct(Csr(backend, blocks.starts, backend.arange(n, backend.xp.int32), None))(
-        table
-    )
+    rows_by_graph = Csr(backend, blocks.starts, backend.arange(n, backend.xp.int32), None)
+    return SparseProduct(rows_by_graph)(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,8 @@ def features_of(
     backend: Backend, tallies: Iterable[Tally], count: int, known: list[Array] | None
 ) -> Features:
     """For `count` graphs. The columns are those `known`, or else the keys that occur."""
-    xp, parts, vocabularies, width = backend.xp, [], [], 0
+    xp, vocabularies, width = backend.xp, [], 0
+    parts: list[Csr] = []
     squares = backend.zeros(count, xp.float64)
     for tally in tallies:
         given = None if known is None else move(known[len(parts)], backend)

@@ -17,6 +17,7 @@ from gpugraph.kernels.csr import Csr
 
 _TO_FEATURES = 'pass output="features" (--features), and use a linear model'
 _BYTES_PER_NODE = 72
+_ANY = "any"
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +115,11 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
 
 
 def label_kind(batch: GraphBatch, wanted: bool) -> str | None:
-    """None if the graphs' labels are absent or not `wanted`."""
+    """None if the graphs' labels are absent or not `wanted`. Without nodes, any kind will do."""
     check_choice("with_labels", wanted, (False, True))
     labels = batch._blocks.labels
+    if wanted and batch.n_nodes == 0:
+        return _ANY
     if not wanted or labels is None:
         return None
     return "integer" if labels.texts is None else "string"
@@ -125,7 +128,7 @@ def label_kind(batch: GraphBatch, wanted: bool) -> str | None:
 def label_keys(batch: GraphBatch, kind: str | None, wanted: bool) -> Array:
     """Of each node, if the labels are of the `kind` that was fitted. Without labels all are 0."""
     labels, given = batch._blocks.labels, label_kind(batch, wanted)
-    if given != kind and batch.n_nodes:
+    if given != kind and _ANY not in (given, kind):
         raise ValueError(
             f"the fitted graphs had {kind or 'no'} node labels, and these have {given or 'no'} "
             "labels; give both the same kind, or pass with_labels=False"

@@ -115,7 +115,7 @@ class RandomWalkKernel(GraphKernel):
                     else:
                         gram[here, there] = _matching_walks(ours, theirs, self.decay_, steps)
                 advance(ours.count)
-        if self.normalize:
+        if self.normalize and rows and columns:
             gram /= self._lengths(left, rows, steps)[:, None]
             gram /= self._lengths(right, columns, steps)
         return gram

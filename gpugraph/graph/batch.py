@@ -238,7 +238,8 @@ class GraphBatch(_NodeValues):
     def _positions(self, key: Any) -> Array:
         backend, xp, count = self._backend, self._backend.xp, len(self)
         if isinstance(key, slice):
-            return backend.from_numpy(np.arange(*key.indices(count)))
+            run = range(*key.indices(count))
+            return run.start + run.step * backend.arange(len(run), xp.int64)
         origin, chosen = as_array(key)
         is_usable = chosen.size == 0 or origin.xp.isdtype(chosen.dtype, ("bool", "integral"))
         if chosen.ndim > 1 or isinstance(key, tuple | bool) or not is_usable:

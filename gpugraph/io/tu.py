@@ -138,7 +138,7 @@ def _classes(file: _File) -> np.ndarray:
 def _edges(file: _File, indicator: _File, owners: np.ndarray) -> np.ndarray:
     ends, name = file.ids(2, "two nodes"), indicator.path.name
     file.refuse_any(
-        (ends >= len(owners)).any(axis=1),
+        ends.max(axis=1) >= len(owners),
         lambda row: f"it names node {ends[row].max() + 1:,}, but {name} has {len(owners):,} nodes",
     )
     graphs = owners[ends] + 1
