@@ -54,7 +54,7 @@ def test_links_lead_to_files():
 
 def test_the_guide_lists_every_public_name():
     guide = (ROOT / "docs" / "guide.md").read_text()
-    names = *gg.__all__, *gg.manifold.__all__
+    names = *gg.__all__, *gg.manifold.__all__, *gg.compare.__all__
     assert [name for name in names if not re.search(rf"[`.]{name}\b", guide)] == []
 
 
@@ -81,6 +81,14 @@ def test_the_faces_example_runs(monkeypatch, capsys):
     rows = re.findall(r"^MFA, .*?((?: +\d+\.\d)+)$", capsys.readouterr().out, re.M)
     assert len(rows) == 3 + 2 + 3
     assert min(float(row.split()[-1]) for row in rows) > 60
+
+
+def test_the_molecules_example_beats_guessing(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example"])
+    runpy.run_path(str(ROOT / "examples" / "classify_molecules.py"), run_name="__main__")
+    guess, *scores = map(float, re.findall(r"([\d.]+)%", capsys.readouterr().out))
+    assert len(scores) == 5
+    assert max(scores) > guess + 25
 
 
 def test_the_benchmark_reports_rows_and_skips(monkeypatch):

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import eigsh
 
 import gpugraph as gg
 from benchmarks import link_quality, manifold
+from benchmarks.compare import kernel_accuracy
 from benchmarks.methods import cora_accuracy
 from gpugraph.bench.quality import label_f1, read_labels
 from tests.devices import mock_cupy
@@ -237,3 +238,20 @@ def test_mfa_recognises_the_orl_faces(data):
     assert accuracy(gg.manifold.MFA()) >= 92
     assert accuracy(gg.manifold.MFA(form="kernel")) > raw + 3
     assert accuracy(gg.manifold.MFA(form="tensor")) > raw + 3
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "edges", "labels", "classes"),
+    [("MUTAG", 3371, 3721, 7, {1: 125, -1: 63}), ("PROTEINS", 43_471, 81_044, 3, {1: 663, 2: 450})],
+)
+def test_tu_counts(data, name, nodes, edges, labels, classes):
+    batch, y = gg.read_tu(data / "tu" / name)
+    assert (batch.n_nodes, batch.n_edges, len(set(batch.node_labels))) == (nodes, edges, labels)
+    assert dict(zip(*np.unique(y, return_counts=True), strict=True)) == classes
+
+
+def test_subtrees_classify_mutag_as_published(data):
+    """Shervashidze et al. (2011) report 82.05."""
+    batch, y = gg.read_tu(data / "tu" / "MUTAG")
+    kernels = [gg.compare.WeisfeilerLehmanKernel(n, normalize=True) for n in (1, 3)]
+    assert kernel_accuracy([kernel.fit_transform(batch) for kernel in kernels], y, 1) > 81

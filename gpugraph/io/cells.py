@@ -58,7 +58,7 @@ def text_cells(data: bytes) -> list[Any]:
     """Columns of trimmed text, so that an id such as 007 stays what it is. No row is blank."""
     head = next((line for line in data[: 1 << 24].splitlines() if line.strip()), b"")
     first = head.decode("utf-8-sig")
-    separator = find_separator([first])
+    separator = "\t" if "\t" in first.strip() else find_separator([first])
     names = [str(i) for i in range(len(split(first, separator)))]
     ragged = []
 

@@ -1,6 +1,6 @@
 """Laplacian eigenvectors of every graph in a batch. Small ones of one size are solved together."""
 
-from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -92,17 +92,18 @@ def _encode(batch: GraphBatch, k: int, kind: str, weighted: bool) -> tuple[Array
             wide[:, :width] = xp.astype(xp.reshape(part, (-1, width)), g._real, copy=False)
             put_rows(backend, table, places, wide)
 
-    def solve_together(alike: Array, n: int, part: slice) -> None:
-        graphs = backend.contiguous(alike[part])
+    def solve_together(graphs: Array, n: int) -> None:
         rows = xp.reshape(xp.take(starts, graphs)[:, None] + backend.arange(n, xp.int64), (-1,))
         scales = xp.reshape(xp.take(roots, rows), (-1, n, 1))
         lowest, found = _after_trivial(backend, _stacked(laplacian, rows, n), scales, min(k, n - 1))
         store(graphs, rows, lowest, found / scales if kind == "random_walk" else found)
 
+    stacks, tile = [], backend.tile_bytes()
     for n, alike in _by_size(backend, starts):
         if 1 < n <= max(_DENSE_UP_TO, 4 * k):
             backend.require_memory(48 * n * n, _JOB, "pass a smaller k")
-            backend.by_rows(partial(solve_together, alike, n), alike.shape[0], 32 * n * n)
+            count, most = alike.shape[0], max(1, tile // (32 * n * n))
+            stacks += [(alike[i : min(i + most, count)], n) for i in range(0, count, most)]
         elif n > 1:
             for place in range(alike.shape[0]):
                 graph = alike[place : place + 1]
@@ -110,6 +111,9 @@ def _encode(batch: GraphBatch, k: int, kind: str, weighted: bool) -> tuple[Array
                 lowest, found = spectrum.beyond_constant(k, _SOLVER)
                 rows = xp.take(starts, graph) + backend.arange(n, xp.int64)
                 store(graph, rows, backend.from_numpy(lowest), found[None, ...])
+    # All sizes in one call and the largest first, so that no thread waits for another's stack.
+    stacks.reverse()
+    backend.by_rows(lambda part: list(starmap(solve_together, stacks[part])), len(stacks), tile)
     return values, vectors
 
 

@@ -38,6 +38,9 @@ class StandInSparse:
     def __init__(self, backend, on_host):
         self.backend, self.on_host = backend, on_host
         self.shape, self.ndim = on_host.shape, on_host.ndim
+        if on_host.format == "csr":
+            parts = on_host.data, on_host.indices, on_host.indptr
+            self.data, self.indices, self.indptr = map(backend._wrap, parts)
 
 
 class StandIn(Backend):
