@@ -85,7 +85,7 @@ def encodings(setting: Setting) -> Iterator[Row]:
         np.add.reduceat(y * (laplacian @ y), firsts)
         for y in (ours.result, torch.cat(theirs.result).double().numpy())
     ]
-    check(np.allclose(*values, atol=1e-5), "the eigenvalues differ")
+    check(np.allclose(values[0], values[1], atol=1e-5), "the eigenvalues differ")
     job = "Laplacian encodings, 10,000 graphs"
     yield Row(job, ours.seconds, "s", "PyTorch Geometric", theirs.seconds, 10)
 
