@@ -21,6 +21,7 @@ from benchmarks import (
     links,
     manifold,
     methods,
+    networkx_backend,
     reading,
     spectral,
     structure,
@@ -74,6 +75,7 @@ _ON_CPU = [
     compare.graph_kernels,
     compare.encodings,
     compare.subtrees_at_scale,
+    networkx_backend.networkx_betweenness,
 ]
 _ON_GPU = [
     gpu.gpu_products,
