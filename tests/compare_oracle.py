@@ -6,6 +6,8 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 
+ATLAS = nx.graph_atlas_g()[:53]
+
 
 def molecules(count, seed, labels="CNO", directed=False, most=9):
     """Small labelled graphs, often disconnected."""
@@ -69,10 +71,11 @@ def path_counts(graph):
     )
 
 
-def graphlet_counts(graph, size):
-    simple = nx.Graph((u, v) for u, v in graph.edges if u != v)
-    shapes = [g for g in nx.graph_atlas_g()[:53] if len(g) == size and nx.is_connected(g)]
-    parts = filter(nx.is_connected, map(simple.subgraph, combinations(simple, size)))
+def graphlet_counts(graph, size, connected=False):
+    simple = nx.restricted_view(graph, [], list(nx.selfloop_edges(graph)))
+    shapes = [g for g in ATLAS if len(g) == size]
+    parts = [simple.subgraph(nodes).copy() for nodes in combinations(simple, size)]
+    parts = filter(nx.is_connected, parts) if connected else parts
     return Counter(next(i for i, g in enumerate(shapes) if nx.is_isomorphic(g, p)) for p in parts)
 
 

@@ -126,7 +126,7 @@ def test_features_multiply_to_the_gram_matrix(device, name):
 )
 @pytest.mark.parametrize("normalize", [False, True])
 def test_grakel_agrees(name, peer, options, normalize):
-    """Its graphlets include disconnected ones, and its labelled walks pairs of unlike nodes."""
+    """Its graphlets are sampled, and its labelled walks count pairs of unlike nodes."""
     import grakel
 
     old, new = molecules(15, seed=6, labels=[1, 2]), molecules(5, seed=7, labels=[1, 2, 3])
@@ -173,12 +173,16 @@ def test_paths_in_many_runs_add_up(device, monkeypatch):
     assert_equal(gram, KERNELS["paths"][1](graphs))
 
 
-@pytest.mark.parametrize(("size", "shapes"), [(3, 2), (4, 6), (5, 21)])
-def test_graphlets_of_every_size(size, shapes):
-    graphs = [nx.gnp_random_graph(8, p, seed=size) for p in (0.3, 0.5, 0.7, 0.9)]
-    features = GraphletKernel(size, output="features").fit_transform(graphs).toarray()
-    assert features.shape == (4, shapes)
-    assert_equal(features @ features.T, counted(oracle.graphlet_counts, size)(graphs))
+@pytest.mark.parametrize(
+    ("size", "connected", "shapes"),
+    [(3, True, 2), (4, True, 6), (5, True, 21), (3, False, 4), (4, False, 11), (5, False, 34)],
+)
+def test_graphlets_of_every_size(size, connected, shapes):
+    graphs = [nx.gnp_random_graph(9, p / 10, seed=size) for p in range(1, 10)]
+    model = GraphletKernel(size, connected=connected, output="features")
+    features = model.fit_transform(graphs).toarray()
+    assert features.shape == (9, shapes)
+    assert_equal(features @ features.T, counted(oracle.graphlet_counts, size, connected)(graphs))
 
 
 @pytest.mark.parametrize("with_labels", [False, True])

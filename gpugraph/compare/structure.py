@@ -7,13 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from gpugraph.backend import Array, Backend
-from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.arguments import check_choice, check_integer
 from gpugraph.backend.progress import progress_bar
+from gpugraph.compare.shapes import with_disconnected
 from gpugraph.compare.tallies import Tally, graph_sums
 from gpugraph.compare.transformer import GraphKernel, label_keys, label_kind
 from gpugraph.features.cohesion import ranked_graph
 from gpugraph.features.graphlets import count_orbits
-from gpugraph.features.orbits import graphlet_orbits
+from gpugraph.features.orbits import graphlets
 from gpugraph.graph.batch import GraphBatch
 from gpugraph.kernels.colours import hashed_paths, refined
 
@@ -111,28 +112,45 @@ def _cuts(backend: Backend, places: Array) -> list[list[int]]:
 
 @dataclass(eq=False, repr=False)
 class GraphletKernel(GraphKernel):
-    """`<c(G), c(H)>`, where `c` counts the connected induced subgraphs of `size` nodes by shape.
+    """`<c(G), c(H)>`, where `c` counts the induced subgraphs of `size` nodes by shape.
 
-    After Shervashidze et al. (2009), but exact. `size` is 3, 4 or 5, for 2, 6 or 21 shapes in
-    Przulj's order. Labels, weights and loops are ignored. `WeisfeilerLehmanKernel` describes the
-    other options.
+    After Shervashidze et al. (2009), but without sampling: counts are exact below 2^53. Labels,
+    weights and loops are ignored. `WeisfeilerLehmanKernel` describes the other options.
+
+    Parameters
+    ----------
+    size
+        3, 4 or 5, for 4, 11 or 34 shapes. The connected ones come first, in Przulj's order, and
+        then the others from the densest to the empty one.
+    connected
+        Count only the 2, 6 or 21 connected shapes, which the others outnumber in a sparse graph.
 
     Examples
     --------
     >>> paw = gg.Graph.from_edges([0, 0, 1, 2], [1, 2, 2, 3])
     >>> gg.compare.GraphletKernel(3, output="features").fit_transform([paw]).toarray()
-    array([[2., 1.]])
+    array([[2., 1., 1., 0.]])
     """
 
     size: int = 4
+    _: KW_ONLY
+    connected: bool = False
 
     def _learn(self, batch: GraphBatch) -> None:
+        check_choice("connected", self.connected, (False, True))
         self._size = check_integer("size", self.size, minimum=3, maximum=5)
+        self._connected = self.connected
 
     def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
-        backend, xp = batch._backend, batch._backend.xp
+        backend, xp, starts = batch._backend, batch._backend.xp, batch._blocks.starts
         ranked = ranked_graph(batch.graph, "the graphlet kernel")
-        orbits, nodes = map(backend.from_numpy, np.array(graphlet_orbits(self._size)).T.copy())
-        at_nodes = xp.take(count_orbits(ranked, self._size, self.progress), orbits, axis=1)
+        sizes = range(self._size if self._connected else 2, self._size + 1)
+        shapes = [orbits for size in sizes for _, orbits in graphlets(size)]
+        first_orbits = backend.from_numpy(np.array([orbits[0] for orbits in shapes]))
+        at_nodes = xp.take(count_orbits(ranked, self._size, self.progress), first_orbits, axis=1)
         totals = graph_sums(batch._blocks, xp.astype(at_nodes, xp.float64))
-        yield Tally.of_table(backend, totals / xp.astype(nodes, xp.float64))
+        counts = [totals[:, i] / float(orbits.count(orbits[0])) for i, orbits in enumerate(shapes)]
+        if not self._connected:
+            nodes = xp.astype(starts[1:] - starts[:-1], xp.float64)
+            counts = with_disconnected([nodes, *counts], self._size)
+        yield Tally.of_table(backend, xp.maximum(xp.stack(counts, axis=1), 0.0))

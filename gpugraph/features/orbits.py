@@ -67,10 +67,9 @@ def orbits(size: int) -> list[tuple[Edges, int]]:
     ]
 
 
-def graphlet_orbits(size: int) -> list[tuple[int, int]]:
-    """For each graphlet of exactly `size` nodes, one of its orbits and how many nodes lie in it."""
-    shapes = (numbers for numbers in _GRAPHLETS.values() if len(numbers) == size)
-    return [(numbers[0], numbers.count(numbers[0])) for numbers in shapes]
+def graphlets(size: int) -> list[tuple[Edges, tuple[int, ...]]]:
+    """The edges of each graphlet of exactly `size` nodes, and the orbit of each of its nodes."""
+    return [(parse(text), numbers) for text, numbers in _GRAPHLETS.items() if len(numbers) == size]
 
 
 @cache
