@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,18 @@ def read_speed(setting: Setting) -> Iterator[Row]:
     check((read.to_sparse() != expected).nnz == 0, "the matrices differ")
     job = f"Read and build, {name}"
     yield Row(job, 1e3 * ours.seconds, "ms", "polars and SciPy", 1e3 * theirs.seconds, 1.5)
+
+
+def native_file(setting: Setting) -> Iterator[Row]:
+    name, g = setting.rmat(20)
+    text, native = setting.edge_file(g), setting.scratch / "graph.arrow"
+    gg.write_graph(gg.read_graph(text), native)
+    ours, theirs = race(*(partial(gg.read_graph, p, device=setting.device) for p in (native, text)))
+    mapped, parsed = (timed.result.to("cpu") for timed in (ours, theirs))
+    check(np.array_equal(mapped.nodes, parsed.nodes), "the nodes differ")
+    check((mapped.to_sparse() != parsed.to_sparse()).nnz == 0, "the matrices differ")
+    job = f"Load the native file, {name}"
+    yield Row(job, 1e3 * ours.seconds, "ms", "gpugraph from text", 1e3 * theirs.seconds, 10)
 
 
 def read_memory(setting: Setting) -> Iterator[Row]:

@@ -16,7 +16,7 @@ from gpugraph.io.edge_table import Column, Request
 from gpugraph.io.files import output_format
 from gpugraph.io.read import Reading, read_and_report
 
-GRAPH_HELP = "An edge list (text or Parquet) or a Matrix Market file."
+GRAPH_HELP = "An edge list (text or Parquet), a Matrix Market file or a native .arrow file."
 GraphPath = Annotated[Path, typer.Argument(help=GRAPH_HELP, show_default=False)]
 
 
@@ -63,9 +63,9 @@ class GraphInput:
         bool, _reading("--largest-component", help="Keep only the largest (weak) component.")
     ] = False
     device: Device = None
-    dtype: Annotated[str, _machine("float64 (default) or float32, for weights and features.")] = (
-        "float64"
-    )
+    dtype: Annotated[
+        str | None, _machine("float64 (default) or float32, for weights and features.")
+    ] = None
     threads: Threads = None
     memory: Memory = None
 

@@ -26,7 +26,7 @@ def output_format(path: Path, suffixes: Collection[str]) -> str:
     """The suffix that names the format, once it is clear that `path` can be written."""
     compressed = path.suffix.lower() in _CODECS
     suffix = (path.with_suffix("") if compressed else path).suffix.lower()
-    if suffix not in suffixes or (compressed and suffix == ".parquet"):
+    if suffix not in suffixes or (compressed and suffix in (".parquet", ".arrow")):
         raise ValueError(
             f"{path}: the name does not say which format to write; end it in "
             f"{', '.join(suffixes)} (text formats may add .gz)"

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,12 @@ from gpugraph.backend.arguments import check_choice, warn
 from gpugraph.backend.progress import progress_bar
 from gpugraph.graph import Graph, build
 from gpugraph.graph.ids import RowError, as_ids, is_text
-from gpugraph.io import matrix_market, parquet
+from gpugraph.io import matrix_market, native, parquet
 from gpugraph.io.delimited import read_delimited
 from gpugraph.io.edge_table import EdgeTable, Request
 from gpugraph.io.files import open_input
+from gpugraph.io.tables import node_column
+from gpugraph.kernels.edge_keys import entry_rows
 
 _HEAD_BYTES = 64
 
@@ -45,10 +47,10 @@ def read_graph(
     comments: bool | None = None,
     nodes: Any = None,
     duplicates: str | None = None,
-    dtype: Any = "float64",
+    dtype: Any = None,
     device: str | None = None,
 ) -> Graph:
-    """Read a delimited edge list, a Matrix Market file or a Parquet edge list.
+    """Read a delimited or Parquet edge list, a Matrix Market file or a native .arrow file.
 
     Text is UTF-8, and may be compressed (.gz, .bz2, .zst). Ids are integers if every one prints
     back as it was written, and strings otherwise.
@@ -69,7 +71,7 @@ def read_graph(
         Whether lines that start with # or % are comments. By default they are, unless one could
         as well be an edge between names, which is an error.
     nodes, duplicates, dtype
-        As in `Graph.from_edges`.
+        As in `Graph.from_edges`. By default a native file keeps its dtype, and others are float64.
     device
         "cpu", "cuda" or "cuda:N". By default `GPUGRAPH_DEVICE`, or the CPU.
 
@@ -99,8 +101,20 @@ def read_and_report(
     progress: bool = False,
 ) -> Reading:
     _check(request, directed, duplicates)
-    backend, dtype, asked = backend_named(device), build.real_dtype(dtype), directed
-    table = read_table(path.expanduser(), request, directed, progress)
+    backend, asked, path = backend_named(device), directed, path.expanduser()
+    if native.is_native(path):
+        g, loops = _read_native(path, request)
+        dtype = g.dtype if dtype is None else build.real_dtype(dtype)
+        as_stored = directed in (None, g.directed) and dtype == g.dtype
+        if as_stored and request.weight is not False and nodes is None and duplicates is None:
+            tally, origins = (
+                build.Tally(g.n_edges, g.n_edges, loops, 0),
+                _native_origins(g.weighted),
+            )
+            return Reading(g.to(backend.name), *origins, "as the file declares", tally)
+        table = _edges_of(g, request.weight is not False, bool(directed))
+    else:
+        dtype, table = build.real_dtype(dtype), read_table(path, request, directed, progress)
     if table.header_unknown:
         _warn_if_first_row_stands_alone(table)
     directed = bool(table.directed) if asked is None else asked
@@ -128,6 +142,32 @@ def read_and_report(
         _warn_about_direction(path, tally, table.mentions_direction)
     g = Graph._of(index, matrix, tally.edges, directed, dtype)
     return Reading(g, table.format, table.ends_from, table.weight_from, why, tally)
+
+
+def _read_native(path: Path, request: Request) -> tuple[Graph, int]:
+    if replace(request, weight=request.weight or None) != Request():
+        raise ValueError(f"{path} is a native graph file, with no columns or layout to choose")
+    return native.read_native(path)
+
+
+def _edges_of(g: Graph, weighted: bool, both_ways: bool) -> EdgeTable:
+    """Of a native file, for options that make another graph of it."""
+    matrix, nodes = g._matrix, node_column(g)
+    arcs = (entry_rows(matrix), matrix.indices, matrix.values) if both_ways else g._edge_rows()
+    weights = arcs[2] if weighted else None
+    return EdgeTable(
+        nodes.take(arcs[0]),
+        nodes.take(arcs[1]),
+        weights,
+        *_native_origins(weights is not None),
+        lambda row: f"edge {row + 1:,}",
+        g.directed,
+        nodes=nodes,
+    )
+
+
+def _native_origins(weighted: bool) -> tuple[str, str, str | None]:
+    return "native graph file", "its rows", "the file" if weighted else None
 
 
 def _check(request: Request, directed: bool | None, duplicates: str | None) -> None:

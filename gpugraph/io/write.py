@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from gpugraph.backend import to_numpy
 from gpugraph.backend.arguments import warn
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.io import native
 from gpugraph.io.blocks import as_integers
 from gpugraph.io.declaration import Declaration
 from gpugraph.io.files import open_output, output_format
@@ -24,10 +25,11 @@ _WITH_COMMENTED_HEADER = (".txt", ".edges")
 
 @runs_on_graph_device
 def write_graph(g: Graph, path: str | os.PathLike[str]) -> None:
-    """Write `g` in the format that the name ends in: .parquet, .csv, .tsv, .txt, .edges or .mtx.
+    """Write `g` in the format that the name ends in.
 
-    Text may add .gz, .bz2 or .zst. Parquet keeps the whole graph. An edge list in text cannot hold
-    isolated nodes, and Matrix Market only consecutive ids; a warning says when that loses any. An
+    .arrow is the native file, which is the fastest to read. It and .parquet keep the whole graph.
+    An edge list (.csv, .tsv, .txt, .edges) cannot hold isolated nodes, and Matrix Market (.mtx)
+    only consecutive ids; a warning says when that loses any. Text may add .gz, .bz2 or .zst. An
     existing file is replaced only once the new one is complete.
 
     Examples
@@ -39,8 +41,11 @@ def write_graph(g: Graph, path: str | os.PathLike[str]) -> None:
     4
     """
     path = Path(path).expanduser()
-    suffix = output_format(path, (".parquet", *_SEPARATORS, ".mtx"))
+    suffix = output_format(path, (native.SUFFIX, ".parquet", *_SEPARATORS, ".mtx"))
     with open_output(path) as stream:
+        if suffix == native.SUFFIX:
+            native.write_native(g, stream)
+            return
         if suffix == ".mtx":
             write_matrix_market(g, stream)
             return
