@@ -1,0 +1,121 @@
+"""Centralities by degree and by shortest paths."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from gpugraph import features
+from gpugraph.backend import to_numpy
+from gpugraph.nx_backend.conversion import Converted, with_int_zeros
+from gpugraph.nx_backend.declines import Declined, Reason, Rule
+from gpugraph.nx_backend.lengths import Lengths
+from gpugraph.nx_backend.paths import source_row
+from gpugraph.nx_backend.payoff import all_searches_pay, searches_pay
+from gpugraph.nx_backend.served import serves
+
+_TIE_BITS = 39  # gpugraph ties lengths within a factor of 1e-12, which is under 2^-39
+
+
+def edge_counts(G: Converted, direction: str | None = None) -> np.ndarray:
+    """NetworkX's degrees: of "in" or "out" edges, or of both, where a loop counts twice."""
+    if direction is not None:
+        return to_numpy(features.degree(G.strengths(None), direction=direction))
+    if G.directed:
+        return edge_counts(G, "in") + edge_counts(G, "out")
+    return edge_counts(G, "out") + np.bincount(G.looped, minlength=G.n)
+
+
+def _degree_shares(G: Converted, direction: str | None) -> dict[Any, float]:
+    if G.n <= 1:
+        return dict.fromkeys(G.nodes, 1)
+    return G.by_node(edge_counts(G, direction) * (1 / (G.n - 1)))
+
+
+@serves()
+def degree_centrality(G: Converted) -> dict[Any, float]:
+    return _degree_shares(G, None)
+
+
+@serves()
+def in_degree_centrality(G: Converted) -> dict[Any, float]:
+    return _degree_shares(G, "in")
+
+
+@serves()
+def out_degree_centrality(G: Converted) -> dict[Any, float]:
+    return _degree_shares(G, "out")
+
+
+@serves(
+    Rule(Reason.ENDPOINTS, lambda call: call.endpoints),
+    Rule(Reason.NO_SAMPLE, lambda call: call.k == 0),
+    pays=lambda call: searches_pay(call.G, call.k or len(call.G)),
+)
+def betweenness_centrality(
+    G: Converted, k: int | None, normalized: bool, weight: Hashable, endpoints: bool, seed: Any
+) -> dict[Any, float]:
+    lengths, n = Lengths(G, weight), G.n
+    if (lengths.values == 0).any():
+        raise Declined(Reason.NOT_POSITIVE)
+    if lengths.g.weighted and not _ties_are_exact(lengths.values, n):
+        raise Declined(Reason.ROUNDED_TIES)
+    sources = np.arange(n) if k is None or k == n else np.array(seed.sample(range(n), k))
+    sums = features.betweenness_centrality(
+        lengths.g, sources=sources, normalized=bool(normalized), weighted=True
+    )
+    if n < 3:
+        return G.by_node(sums)
+    # A node is credited by the sources other than itself. With none, NetworkX gives NaN.
+    others = len(sources) - np.bincount(sources, minlength=n)
+    return G.by_node(to_numpy(sums) * ((n - 1) / np.where(others > 0, others, np.nan)))
+
+
+def _ties_are_exact(lengths: np.ndarray, n: int) -> bool:
+    """Whether paths that tie for gpugraph are equal for NetworkX, which allows no rounding.
+
+    They are if the lengths are multiples of a power of two that is large beside the longest path.
+    """
+    unit = 2.0 ** (np.ceil(np.log2(lengths.max() * n)) - _TIE_BITS)
+    return bool(unit > 0 and not (lengths % unit).any())
+
+
+def _reciprocals(values: np.ndarray) -> np.ndarray:
+    return 1 / np.where(values > 0, values, np.inf)
+
+
+@serves(pays=lambda call: call.u is None and all_searches_pay(call))
+def closeness_centrality(G: Converted, u: Hashable, distance: Hashable, wf_improved: bool) -> Any:
+    if u is not None:
+        return _closeness_of(G, u, distance, wf_improved)
+    g = Lengths(G, distance).g
+    if wf_improved:
+        return G.by_node(features.closeness_centrality(g, weighted=True))
+    return G.by_node(_reciprocals(to_numpy(features.mean_distance(g, weighted=True))))
+
+
+def _closeness_of(G: Converted, node: Hashable, distance: Hashable, wf_improved: bool) -> float:
+    row = source_row(G, node, distance is not None)
+    distances = Lengths(G, distance, reverse=True).from_row(row)
+    distances = distances[np.isfinite(distances)]
+    others, total = len(distances) - 1, float(distances.sum())
+    if total == 0:
+        return 0.0
+    return others / total * (others / (G.n - 1) if wf_improved else 1)
+
+
+@serves(pays=lambda call: call.nbunch is None and call.sources is None and all_searches_pay(call))
+def harmonic_centrality(
+    G: Converted, nbunch: Any, distance: Hashable, sources: Any
+) -> dict[Any, float]:
+    backwards = nbunch is not None and sources is None  # then few searches serve
+    lengths = Lengths(G, distance, reverse=backwards)
+    targets = set(G.original.nbunch_iter(nbunch))  # NetworkX's keys are in the order of this set
+    if backwards:
+        rows, sums = G.rows(targets), np.zeros(G.n)
+        parts = [_reciprocals(to_numpy(table)).sum(axis=1) for table in lengths.tables(rows)]
+        sums[rows] = np.concatenate([[], *parts])
+    else:
+        rows = G.rows(G.original.nbunch_iter(sources))
+        sums = to_numpy(features.harmonic_centrality(lengths.g, sources=rows, weighted=True))
+    return G.by_node(with_int_zeros(sums), targets)

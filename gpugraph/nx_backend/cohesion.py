@@ -1,0 +1,78 @@
+"""Triangles, clustering and cores."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from gpugraph import features
+from gpugraph.backend import to_numpy
+from gpugraph.nx_backend.conversion import Converted, with_int_zeros
+from gpugraph.nx_backend.declines import DIRECTED, WEIGHTED, Call
+from gpugraph.nx_backend.payoff import entries
+from gpugraph.nx_backend.served import serves
+
+_ENTRIES_FOR_CLUSTERING = 100_000
+_ENTRIES_FOR_COUNTS = 400_000
+
+
+def _clustering_pays(call: Call) -> bool:
+    return getattr(call, "nodes", None) is None and entries(call.G) >= _ENTRIES_FOR_CLUSTERING
+
+
+def _counting_pays(call: Call) -> bool:
+    return getattr(call, "nodes", None) is None and entries(call.G) >= _ENTRIES_FOR_COUNTS
+
+
+def _refuse_multigraph(G: Converted) -> None:
+    if G.original.is_multigraph():
+        raise nx.NetworkXNotImplemented("not implemented for multigraph type")
+
+
+def _pick(G: Converted, values: np.ndarray, nodes: Any) -> Any:
+    """The number of one node, or a dictionary for several or all."""
+    if nodes is None:
+        return G.by_node(values)
+    if nodes in G.original:
+        return values.item(G.row[nodes])
+    return G.by_node(values, list(G.original.nbunch_iter(nodes)))
+
+
+@serves(pays=_counting_pays)
+def triangles(G: Converted, nodes: Any) -> Any:
+    if nodes is not None:
+        _refuse_multigraph(G)
+    return _pick(G, to_numpy(features.triangles(G.unweighted())), nodes)
+
+
+@serves(DIRECTED, WEIGHTED, pays=_clustering_pays)
+def clustering(G: Converted, nodes: Any, weight: Hashable) -> Any:
+    _refuse_multigraph(G)
+    shares = to_numpy(features.clustering_coefficient(G.unweighted()))
+    return _pick(G, with_int_zeros(shares), nodes)
+
+
+@serves(DIRECTED, WEIGHTED, pays=_clustering_pays)
+def average_clustering(G: Converted, nodes: Any, weight: Hashable, count_zeros: bool) -> float:
+    shares = np.fromiter(clustering(G, nodes, weight).values(), np.float64)
+    return float(shares.sum()) / int(len(shares) if count_zeros else np.count_nonzero(shares))
+
+
+@serves(DIRECTED, pays=_clustering_pays)
+def transitivity(G: Converted) -> float:
+    _refuse_multigraph(G)
+    g = G.unweighted()
+    closed = 2 * int(to_numpy(features.triangles(g)).sum())
+    others = to_numpy(features.degree(g)) - np.bincount(G.looped, minlength=G.n)
+    return closed and closed / int(others @ (others - 1))
+
+
+@serves(DIRECTED, pays=_counting_pays)
+def core_number(G: Converted) -> dict[Any, int]:
+    if len(G.looped):
+        raise nx.NetworkXNotImplemented(
+            "Input graph has self loops, which cores do not allow; remove them with "
+            "G.remove_edges_from(nx.selfloop_edges(G))"
+        )
+    return G.by_node(features.core_number(G.unweighted()))

@@ -1,0 +1,83 @@
+"""Connected components. They come in the order of their first nodes."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from gpugraph import features
+from gpugraph.backend import to_numpy
+from gpugraph.nx_backend.conversion import Converted
+from gpugraph.nx_backend.served import serves
+
+
+def _labels(G: Converted, connection: str) -> np.ndarray:
+    return to_numpy(features.connected_components(G.unweighted(), connection=connection))
+
+
+def _sets(G: Converted, connection: str) -> Iterator[set[Any]]:
+    labels = _labels(G, connection)
+    groups = np.split(np.argsort(labels, stable=True), np.cumsum(np.bincount(labels)))
+    return (G.node_set(rows) for rows in groups[:-1])
+
+
+def _count(G: Converted, connection: str) -> int:
+    return int(_labels(G, connection).max(initial=-1)) + 1
+
+
+def holds_together(G: Converted, connection: str) -> bool:
+    if G.n == 0:
+        raise nx.NetworkXPointlessConcept("Connectivity is undefined for the null graph.")
+    return _count(G, connection) == 1
+
+
+@serves()
+def connected_components(G: Converted) -> Iterator[set[Any]]:
+    return _sets(G, "weak")
+
+
+@serves()
+def number_connected_components(G: Converted) -> int:
+    return _count(G, "weak")
+
+
+@serves()
+def is_connected(G: Converted) -> bool:
+    return holds_together(G, "weak")
+
+
+@serves()
+def node_connected_component(G: Converted, n: Hashable) -> set[Any]:
+    row, labels = G.row[n], _labels(G, "weak")
+    return G.node_set(labels == labels[row])
+
+
+@serves()
+def weakly_connected_components(G: Converted) -> Iterator[set[Any]]:
+    return _sets(G, "weak")
+
+
+@serves()
+def number_weakly_connected_components(G: Converted) -> int:
+    return _count(G, "weak")
+
+
+@serves()
+def is_weakly_connected(G: Converted) -> bool:
+    return holds_together(G, "weak")
+
+
+@serves()
+def strongly_connected_components(G: Converted) -> Iterator[set[Any]]:
+    return _sets(G, "strong")
+
+
+@serves()
+def number_strongly_connected_components(G: Converted) -> int:
+    return _count(G, "strong")
+
+
+@serves()
+def is_strongly_connected(G: Converted) -> bool:
+    return holds_together(G, "strong")

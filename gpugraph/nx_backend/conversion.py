@@ -1,0 +1,148 @@
+"""From NetworkX's nodes and dictionaries to rows and arrays, and back."""
+
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, backend_named, to_numpy
+from gpugraph.graph import Graph
+from gpugraph.nx_backend.declines import Declined, Reason
+
+# NetworkX computes in the weights' own type. Only these give what float64 gives.
+_WHOLE_TYPES = {int, bool, np.int64, np.int32}
+_WEIGHT_TYPES = {*_WHOLE_TYPES, float, np.float64}
+
+
+def is_view(graph: Any) -> bool:
+    return hasattr(graph, "_graph")
+
+
+def _views_a_directed_graph(graph: Any) -> bool:
+    return is_view(graph) and (graph._graph.is_directed() or _views_a_directed_graph(graph._graph))
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """A number for each entry of the adjacency dictionaries, parallel edges included."""
+
+    values: np.ndarray
+    whole: bool  # all are ints
+
+
+class Converted:
+    """A NetworkX graph with its nodes numbered in order. Each part is read when first needed.
+
+    The edges are kept but the weights are not, since `G[u][v]["weight"] = 2` clears no cache.
+    """
+
+    def __init__(self, graph: Any) -> None:
+        self.original, self.n = graph, len(graph)
+        self.directed: bool = graph.is_directed()
+        self._unweighted: dict[tuple[str, bool], Graph] = {}
+
+    @cached_property
+    def nodes(self) -> np.ndarray:
+        return np.fromiter(self.original, object, self.n)
+
+    @cached_property
+    def row(self) -> dict[Hashable, int]:
+        return dict(zip(self.nodes, range(self.n), strict=True))
+
+    def rows(self, nodes: Iterable[Hashable]) -> np.ndarray:
+        return np.fromiter(map(self.row.__getitem__, nodes), np.int32)
+
+    def by_node(self, values: Array, nodes: Collection[Hashable] | None = None) -> dict[Any, Any]:
+        """A vector with an entry for each row, as Python numbers for `nodes` or for all."""
+        values = to_numpy(values)
+        if nodes is None:
+            return dict(zip(self.nodes, values.tolist(), strict=True))
+        return dict(zip(nodes, values[self.rows(nodes)].tolist(), strict=True))
+
+    def node_set(self, rows: np.ndarray) -> set[Any]:
+        return set(self.nodes[rows].tolist())
+
+    @cached_property
+    def _neighbours(self) -> list[Any]:
+        return list(map(dict(self.original.adjacency()).__getitem__, self.nodes))
+
+    def _edge_data(self) -> Iterable[Any]:
+        """For each neighbour of each node: the attributes, or in a multigraph those by key."""
+        return chain.from_iterable(neighbours.values() for neighbours in self._neighbours)
+
+    @cached_property
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Source and target rows. An undirected edge is there both ways, and a loop once."""
+        counts = np.fromiter(map(len, self._neighbours), np.int64, self.n)
+        source = np.repeat(np.arange(self.n, dtype=np.int32), counts)
+        target = self.rows(chain.from_iterable(self._neighbours))
+        if not self.original.is_multigraph():
+            return source, target
+        parallel = np.fromiter(map(len, self._edge_data()), np.int64)
+        return np.repeat(source, parallel), np.repeat(target, parallel)
+
+    @cached_property
+    def looped(self) -> np.ndarray:
+        """The row of each self-loop."""
+        source, target = self.ends
+        return source[source == target]
+
+    def weights(self, attribute: Hashable) -> Weights:
+        """An edge without the attribute counts 1, and so does every edge if it is None."""
+        if attribute is None:
+            return Weights(np.broadcast_to(1.0, len(self.ends[0])), True)
+        edges = self._edge_data()
+        if self.original.is_multigraph():
+            edges = chain.from_iterable(by_key.values() for by_key in edges)
+        given = [data.get(attribute, 1) for data in edges]
+        types = set(map(type, given))
+        if not types <= _WEIGHT_TYPES:
+            raise Declined(Reason.WEIGHT_TYPE)
+        try:
+            values = np.array(given, np.float64)
+        except OverflowError:
+            raise Declined(Reason.WEIGHT_TYPE) from None
+        if not np.isfinite(values).all():
+            raise Declined(Reason.WEIGHT_TYPE)
+        # There an edge shows the weight of one arc from one end, and of the other from the other.
+        if not self.directed and _views_a_directed_graph(self.original) and (values != 1).any():
+            raise Declined(Reason.TWO_WAY_WEIGHTS)
+        return Weights(values, types <= _WHOLE_TYPES)
+
+    def unweighted(self, *, reverse: bool = False) -> Graph:
+        """Parallel edges count as one."""
+        key = backend_named().name, reverse and self.directed
+        if key not in self._unweighted:
+            self._unweighted[key] = self._build(None, None, reverse)
+        return self._unweighted[key]
+
+    def weighted(self, weights: Weights, parallel: str, *, reverse: bool = False) -> Graph:
+        """`parallel` merges parallel edges: "sum" for strengths, "min" for lengths."""
+        adds_up = parallel == "sum" and self.original.is_multigraph()
+        if not adds_up and (weights.values == 1).all():
+            return self.unweighted(reverse=reverse)
+        return self._build(weights.values, parallel, reverse)
+
+    def strengths(self, attribute: Hashable) -> Graph:
+        return self.weighted(self.weights(attribute), "sum")
+
+    def _build(self, values: np.ndarray | None, parallel: str | None, reverse: bool) -> Graph:
+        source, target = self.ends[::-1] if reverse else self.ends
+        once = (source <= target) | self.directed
+        return Graph.from_edges(
+            source[once],
+            target[once],
+            None if values is None else values[once],
+            directed=self.directed,
+            nodes=self.n,
+            duplicates=parallel,
+            device=backend_named().name,
+        )
+
+
+def with_int_zeros(values: np.ndarray) -> np.ndarray:
+    """Where NetworkX has nothing to add up or divide, it gives the int 0."""
+    return np.where(values == 0, 0, values.astype(object))

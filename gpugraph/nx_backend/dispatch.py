@@ -1,0 +1,57 @@
+"""What NetworkX asks of a backend."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpugraph.backend import backend_named
+from gpugraph.nx_backend.conversion import Converted, is_view
+from gpugraph.nx_backend.served import SERVED
+
+
+class Handle:
+    """What NetworkX keeps in a graph's cache, until a method of the graph changes it."""
+
+    __networkx_backend__ = "gpugraph"
+
+    def __init__(self, graph: Any) -> None:
+        self.graph = graph
+        # A change to the graph under a view does not clear the view's cache.
+        self._kept = None if is_view(graph) else Converted(graph)
+
+    def converted(self) -> Converted:
+        return self._kept or Converted(self.graph)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle of the graph holds None here, so it loads where gpugraph is absent."""
+        return type(None), ()
+
+
+class Interface:
+    """The served functions are its attributes."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name not in SERVED:
+            raise AttributeError(f"gpugraph does not serve {name}")
+
+        def call(G: Handle, *args: Any, **kwargs: Any) -> Any:
+            with backend_named().active():
+                return SERVED[name].run(G.converted(), *args, **kwargs)
+
+        return call
+
+    def can_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
+        return name in SERVED and (SERVED[name].objection(args, kwargs) or True)
+
+    def should_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
+        served = SERVED[name]
+        if served.pays is None:
+            return "converting the graph takes about as long as NetworkX's own function"
+        call = served.bind(args, kwargs)
+        return (call is not None and served.pays(call)) or "there is too little work to gain"
+
+    def convert_from_nx(self, graph: Any, *wanted: Any, **also_wanted: Any) -> Handle:
+        """A handle serves any attribute, since each call reads the one that it needs."""
+        return Handle(graph)
+
+    def convert_to_nx(self, result: Any, *, name: str | None = None) -> Any:
+        return result.graph if isinstance(result, Handle) else result

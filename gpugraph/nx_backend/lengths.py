@@ -1,0 +1,41 @@
+"""Searches over an edge attribute read as a length, with results in NetworkX's number types."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import Array, to_numpy
+from gpugraph.features import shortest_path_lengths
+from gpugraph.nx_backend.conversion import Converted
+from gpugraph.nx_backend.declines import Declined, Reason
+
+_LARGEST_SUM = 2.0**50  # below it, a whole sum survives being divided and multiplied again
+_TABLE_BYTES = 1 << 25
+
+
+class Lengths:
+    """For the attribute None, each edge counts 1."""
+
+    def __init__(self, G: Converted, attribute: Hashable, *, reverse: bool = False) -> None:
+        weights = G.weights(attribute)
+        self.values, self.whole = weights.values, weights.whole
+        if self.values.min(initial=0) < 0:
+            raise Declined(Reason.NEGATIVE_LENGTH)
+        if attribute is not None and float(self.values.max(initial=0)) * G.n > _LARGEST_SUM:
+            raise Declined(Reason.HUGE_LENGTH)
+        self.g = G.weighted(weights, "min", reverse=reverse)
+
+    def from_row(self, row: int) -> np.ndarray:
+        return to_numpy(shortest_path_lengths(self.g, row, weighted=True))
+
+    def tables(self, rows: np.ndarray) -> Iterator[Array]:
+        """The distances from `rows` to all nodes, some rows at a time, on the device."""
+        room = min(_TABLE_BYTES, self.g._backend.memory_budget() // 8)
+        step = max(1, room // (8 * max(self.g.n_nodes, 1)))
+        for first in range(0, len(rows), step):
+            yield shortest_path_lengths(self.g, rows[first : first + step], weighted=True)
+
+    def as_numbers(self, distances: np.ndarray) -> Any:
+        """Finite distances as Python ints if the lengths are, and otherwise as floats."""
+        return (distances.astype(np.int64) if self.whole else distances).tolist()
