@@ -1,13 +1,17 @@
-"""Building and indexing a `GraphBatch`, and its Laplacian encodings."""
+"""Building and indexing a `GraphBatch`, what kernels read of it, and its Laplacian encodings."""
 
 import pickle
+import tracemalloc
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.linalg import block_diag
 
 import gpugraph as gg
+from gpugraph.compare import BagOfNodes, GraphletKernel, RandomWalkKernel, WeisfeilerLehmanKernel
 from gpugraph.spectral import encoding
 from tests.compare_oracle import awkward, molecules
 from tests.support import LAPLACIANS, assert_close, assert_equal, dense, dense_laplacian, on
@@ -76,12 +80,97 @@ PATH = gg.grid_graph(1, 2)
 PAIR = gg.GraphBatch([PATH, PATH])
 
 
+def edge(weight):
+    return nx.Graph([(0, 1, {"weight": weight})])
+
+
+def test_parallel_edges_do_not_depend_on_the_other_graphs():
+    plain = nx.MultiGraph([(0, 1), (1, 0)])
+    batch = gg.GraphBatch([plain, nx.MultiGraph([(0, 1, {"weight": 2}), (1, 0)])])
+    assert_equal(gg.degree(batch.graph), [1, 1, 3, 3])
+
+
+def test_weights_can_be_dropped_from_any_graph(device):
+    graphs = [edge(-2), gg.Graph.from_networkx(edge(3)), gg.GraphBatch([edge(4)])]
+    assert_equal(gg.degree(gg.GraphBatch(graphs, weight=None, device=device).graph), [1] * 6)
+
+
+def test_dropping_directions_keeps_the_nodes_values(device):
+    graphs = molecules(2, seed=0, directed=True)
+    batch = gg.GraphBatch([g.to_undirected() for g in gg.GraphBatch(graphs, device=device)])
+    assert_holds(batch, [graph.to_undirected() for graph in graphs])
+
+
+def test_labels_that_are_replaced_or_unused_are_not_read():
+    odd = nx.path_graph(2)
+    odd.nodes[0]["label"] = 0.5
+    graphs = [odd, PATH, gg.GraphBatch([PATH], node_labels=["C", "O"])]
+    for labels in (pd.Series([[0, 1], [2, 3], [4, 5]]), [range(2), range(2, 4), range(4, 6)]):
+        assert_equal(gg.GraphBatch(graphs, node_labels=labels).node_labels, range(6))
+    assert gg.GraphBatch(graphs, node_labels=False).node_labels is None
+    assert gg.laplacian_encoding(graphs, 1).shape == (6, 1)
+    assert not GraphletKernel().fit_transform(graphs).any()
+    for model in (WeisfeilerLehmanKernel(0, with_labels=False), BagOfNodes("degree")):
+        assert_equal(model.fit(graphs).transform([odd]), [[4, 4, 4]])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_decimals_on_the_border_of_a_bin_are_in_it(device, dtype):
+    tenths, nodes = np.arange(-20, 20), np.arange(80)
+    values = np.r_[tenths, tenths + 0.5] / 10
+    batch = gg.GraphBatch.from_edges(
+        [], [], nodes, node_attributes=values, dtype=dtype, device=device
+    )
+    gram = BagOfNodes("attributes", bin_width=0.1).fit_transform(batch)
+    assert_equal(gram, nodes[:, None] % 40 == nodes % 40)
+
+
+def test_changed_options_need_a_new_fit():
+    batch = gg.GraphBatch([PATH], node_labels=["C", "O"])
+    model = BagOfNodes().fit(batch).set_params(normalize=True)
+    with pytest.raises(ValueError, match="fitted with normalize=False"):
+        model.transform(batch)
+    assert not hasattr(model.set_params(features="degree").fit(batch), "labels_")
+
+
+def test_many_graphs_against_a_few_make_no_table_of_all_features():
+    nodes = np.arange(2000)
+    few, many = (gg.GraphBatch.from_edges([], [], x, node_labels=nodes) for x in (0 * nodes, nodes))
+    model = BagOfNodes().fit(few)
+    assert_equal(model.transform(many), np.ones((2000, 1)))
+    tracemalloc.start()
+    model.transform(many)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * 2000
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
         (lambda: gg.GraphBatch([]), ValueError, "empty"),
         (lambda: gg.GraphBatch(nx.path_graph(2)), TypeError, "not one Graph"),
+        (lambda: gg.GraphBatch(PAIR[0]), TypeError, "not one Graph"),
         (lambda: gg.GraphBatch([np.eye(2)]), TypeError, "not ndarray"),
+        (lambda: gg.GraphBatch(SimpleNamespace(edge_index=0)), TypeError, "b.edge_index, b.batch"),
+        (lambda: gg.GraphBatch([edge(2)], weight=True), TypeError, "name an edge attribute"),
+        (lambda: gg.GraphBatch([PATH], node_labels=[1e20, 2e20]), ValueError, "rounded"),
+        (lambda: gg.GraphBatch([PATH], node_labels=[2**70, 1]), ValueError, "64 bits"),
+        (lambda: gg.GraphBatch([PATH], node_labels=[b"1", b"01"]), TypeError, "or strings"),
+        (lambda: gg.GraphBatch([PATH], node_labels=[{0: 1, 1: 1}]), TypeError, "holds a dict"),
+        (lambda: gg.GraphBatch([PATH], node_attributes=[[1], [2, 3]]), ValueError, "row per node"),
+        (
+            lambda: gg.GraphBatch(PAIR, node_labels=[np.arange(2), np.array(["0", "1"])]),
+            ValueError,
+            "all numbers or text",
+        ),
+        (
+            lambda: gg.GraphBatch.from_edges([], [], [0], node_attributes=[1e60], dtype="float32"),
+            ValueError,
+            "scale it",
+        ),
+        (lambda: RandomWalkKernel().fit([edge(-1)]), ValueError, "of -1; .*weight=None"),
+        (lambda: RandomWalkKernel().fit([edge(1e-200)]), ValueError, "weight of 1e-200"),
         (lambda: gg.GraphBatch([PATH, nx.DiGraph([(0, 1)])]), ValueError, "all directed"),
         (lambda: gg.GraphBatch([PATH, PATH.to("stand-in")]), ValueError, "device="),
         (lambda: gg.GraphBatch([PATH, *molecules(1, 0)]), ValueError, "some graphs have node lab"),

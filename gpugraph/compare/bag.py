@@ -31,11 +31,12 @@ class BagOfNodes(GraphKernel):
     ----------
     features
         "labels", "attributes", "degree", "triangles", "clustering" or "core_number". Or a function
-        that takes the batch's block-diagonal `graph`, and gives a value or a row for each node. By
-        default the labels, or else the degree.
+        that takes the batch's block-diagonal `graph`, and gives a value or a row for each node,
+        which must not depend on the other graphs as PageRank does. By default the labels, or else
+        the degree.
     bin_width
-        A value `x` is in the bin `floor(x / bin_width)`. By default 1 for a column of whole
-        numbers, and otherwise half of its standard deviation over the fitted nodes.
+        A value `x` is in the bin `floor(x / bin_width)`, to rounding. By default 1 for a column of
+        whole numbers, and otherwise half of its standard deviation over the fitted nodes.
     normalize, output
         As in `WeisfeilerLehmanKernel`.
 
@@ -56,18 +57,24 @@ class BagOfNodes(GraphKernel):
     _: KW_ONLY
     bin_width: float | None = None
 
+    def _reads_labels(self) -> bool:
+        return self.features in (None, "labels")
+
     def _learn(self, batch: GraphBatch) -> None:
         labels, xp = batch._blocks.labels, batch._backend.xp
-        self._source = self.features or ("degree" if labels is None else "labels")
+        usual = "degree" if labels is None else "labels"
+        self._source = usual if self.features is None else self.features
         if not callable(self._source):
             check_choice("features", self._source, FEATURES)
         self._labels = label_kind(batch, self._source == "labels")
         if self._source == "labels":
             if labels is None:
                 raise ValueError("the graphs have no node labels; choose other features")
+            if self.features is None and self.bin_width is not None:
+                raise ValueError("labels have no bin_width; name the features to bin (--bag-of)")
             self.labels_ = labels.named(xp.sort(xp.unique_values(labels.keys)))
             return
-        table = self._table(batch, 1)
+        table = xp.astype(self._table(batch, 1), xp.float64)
         widths = batch._backend.full(table.shape[1], 1.0, xp.float64)
         if self.bin_width is not None:
             widths *= check_positive("bin_width", self.bin_width)
@@ -78,16 +85,16 @@ class BagOfNodes(GraphKernel):
         self._widths = batch._backend.to_numpy(widths).tolist()
 
     def _table(self, batch: GraphBatch, columns: int) -> Array:
-        backend, xp, values = batch._backend, batch._backend.xp, batch._blocks.attributes
+        backend, values = batch._backend, batch._blocks.attributes
         if batch.n_nodes == 0:
-            return backend.empty((0, columns), xp.float64)
+            return backend.empty((0, columns), backend.xp.float64)
         if self._source != "attributes":
             function = self._source if callable(self._source) else _OF_THE_GRAPH[self._source]
             values = as_array(function(batch.graph))[1]
         elif values is None:
             raise ValueError("the graphs have no node attributes; choose other features")
         table = values[:, None] if values.ndim == 1 else values
-        return xp.astype(node_vectors(batch.graph, "features", table, 1e150).table, xp.float64)
+        return node_vectors(batch.graph, "features", table, 1e150).table
 
     def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
         backend, xp, owners = batch._backend, batch._backend.xp, batch._blocks.owners()
@@ -101,7 +108,12 @@ class BagOfNodes(GraphKernel):
                 f"the nodes have {table.shape[1]:,} features, and those of the fit had "
                 f"{len(self._widths):,}"
             )
+        rounding = 2 * float(xp.finfo(table.dtype).eps)
         for column, width in enumerate(self._widths):
-            bins = xp.floor(table[:, column] / width)
-            bins = xp.minimum(xp.maximum(bins, -_FARTHEST_BIN), _FARTHEST_BIN)
+            places = xp.astype(table[:, column], xp.float64) / width
+            places = xp.minimum(xp.maximum(places, -_FARTHEST_BIN), _FARTHEST_BIN)
+            # 0.3 / 0.1 is just below 3, and would share the bin of 0.2.
+            nearest = xp.round(places)
+            is_border = xp.abs(places - nearest) <= rounding * xp.abs(places)
+            bins = xp.where(is_border, nearest, xp.floor(places))
             yield Tally.of(backend, xp.astype(bins, xp.int64), owners)

@@ -15,13 +15,21 @@ def require_gram(backend: Backend, rows: int, columns: int, way_out: str) -> Non
     backend.require_memory(8 * rows * columns, job, way_out)
 
 
+def _is_common(by_column: Csr, rows: int) -> Array:
+    xp = by_column.backend.xp
+    return _COMMON * xp.astype(by_column.row_lengths(), xp.int64) >= rows
+
+
 def gram_matrix(left: Csr, right: Csr, width: int) -> Array:
     """`left @ right.T`, for `width` columns."""
     backend, xp = left.backend, left.backend.xp
     if left.n_entries == 0 or right.n_entries == 0:
         return backend.zeros((left.n_rows, right.n_rows), xp.float64)
     by_column = SparseMatrix(right, width).T.csr
-    is_common = _COMMON * xp.astype(by_column.row_lengths(), xp.int64) >= right.n_rows
+    is_common = _is_common(by_column, right.n_rows)
+    if right is not left:
+        # Every column of a few graphs is common, and the table of many others would be huge.
+        is_common &= _is_common(SparseMatrix(left, width).T.csr, left.n_rows)
     places = xp.cumulative_sum(xp.astype(is_common, xp.int32), include_initial=True)
 
     def common_table(matrix: Csr) -> Array:

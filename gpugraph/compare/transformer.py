@@ -43,12 +43,12 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the features of a `GraphBatch`, or of a sequence of graphs."""
-        self._fit(as_batch(X), wanted=False)
+        self._fit(X, wanted=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit(X).transform(X)`, with the work done once."""
-        return self._fit(as_batch(X), wanted=True)
+        return self._fit(X, wanted=True)
 
     def transform(self, X: Any) -> Any:
         """A row for each graph, on its device: its kernel with each fitted graph, or its features.
@@ -57,13 +57,21 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
         but count in a graph's length for `normalize`. So the result is a block of the joint matrix.
         """
         check_is_fitted(self)
-        batch = as_batch(X)
+        for name, value in self._options.items():
+            if name != "progress" and getattr(self, name) != value:
+                raise ValueError(f"this was fitted with {name}={value!r}; fit it again")
+        batch = as_batch(X, self._reads_labels())
         with batch._backend.active():
             self._check_output(batch, self._fitted.count)
             return self._transform(batch)
 
-    def _fit(self, batch: GraphBatch, wanted: bool) -> Any:
-        self.__dict__.pop("_fitted", None)
+    def _reads_labels(self) -> bool:
+        return bool(getattr(self, "with_labels", False))
+
+    def _fit(self, graphs: Any, wanted: bool) -> Any:
+        for name in [name for name in vars(self) if name == "_fitted" or name.endswith("_")]:
+            delattr(self, name)
+        self._options, batch = self.get_params(deep=False), as_batch(graphs, self._reads_labels())
         if len(batch) == 0:
             raise ValueError("the batch is empty; fit on one graph or more")
         with batch._backend.active():
@@ -95,12 +103,10 @@ class GraphKernel(TransformerMixin, BaseEstimator, ABC):
 
     def _output(self, features: Features) -> Any:
         matrix, backend, fitted = features.matrix, features.matrix.backend, self._fitted.matrix
-        if self.output == "features":
+        if fitted is None:
             return backend.sparse_matrix(
                 matrix.offsets, matrix.indices, matrix.values, features.width
             )
-        if fitted is None:
-            raise ValueError('this was fitted with output="features"; fit it again for "gram"')
         return gram_matrix(
             matrix, fitted if fitted is matrix else fitted.to(backend), features.width
         )
@@ -131,7 +137,7 @@ def label_keys(batch: GraphBatch, kind: str | None, wanted: bool) -> Array:
     if given != kind and _ANY not in (given, kind):
         raise ValueError(
             f"the fitted graphs had {kind or 'no'} node labels, and these have {given or 'no'} "
-            "labels; give both the same kind, or pass with_labels=False"
+            "labels; give both the same kind, or fit without labels"
         )
     if labels is None or given is None:
         return batch._backend.zeros(batch.n_nodes, batch._backend.xp.int64)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array
+from gpugraph.backend import Array, move
 from gpugraph.backend.arguments import check_positive
 from gpugraph.backend.progress import progress_bar
 from gpugraph.compare.tallies import Tally, graph_sums
@@ -27,6 +27,7 @@ _JOB = "the random-walk kernel"
 _SHARE_OF_BOUND = 0.25  # so that new graphs may have twice the spectral radius
 _TOL = 1e-13
 _MOST_TERMS = 100_000
+_LARGEST_WEIGHT = 1e100  # so that the bound on the decay is a float
 
 
 @dataclass(eq=False, repr=False)
@@ -40,7 +41,8 @@ class RandomWalkKernel(GraphKernel):
     ----------
     decay
         Below `1 / rho^2` for the largest spectral radius `rho` of any graph. By default a quarter
-        of that bound for the fitted graphs, which `decay_` then holds.
+        of that bound for the fitted graphs, which `decay_` then holds. `transform` then takes
+        graphs with up to twice their radius.
     with_labels
         Count only pairs of walks whose node labels agree throughout. This has no features, and
         takes time in the product of the two batches' nodes.
@@ -90,6 +92,7 @@ class RandomWalkKernel(GraphKernel):
     def _fit_features(self, batch: GraphBatch, wanted: bool) -> Any:
         if not self._labels:
             return super()._fit_features(batch, wanted)
+        self._fitted_lengths = self._lengths(batch, self._terms) if self.normalize else None
         gram = self._labelled(batch, batch) if wanted else None
         self._graphs, self._fitted = batch, Fit(len(batch), [], None)
         return gram
@@ -102,8 +105,7 @@ class RandomWalkKernel(GraphKernel):
 
     def _labelled(self, left: GraphBatch, right: GraphBatch) -> Array:
         backend, xp = left._backend, left._backend.xp
-        # A step here takes both walks on, so the terms fall twice as fast as the features do.
-        steps = self._terms_for(left) // 2 + 1
+        terms = self._terms_for(left)
         gram = backend.zeros((len(left), len(right)), xp.float64)
         rows = _tiles(left)
         columns = rows if right is left else _tiles(right)
@@ -113,22 +115,29 @@ class RandomWalkKernel(GraphKernel):
                     if right is left and there.start < here.start:
                         gram[here, there] = gram[there, here].T
                     else:
-                        gram[here, there] = _matching_walks(ours, theirs, self.decay_, steps)
+                        gram[here, there] = _matching_walks(ours, theirs, self.decay_, terms)
                 advance(ours.count)
-        if self.normalize and rows and columns:
-            gram /= self._lengths(left, rows, steps)[:, None]
-            gram /= self._lengths(right, columns, steps)
+        if self._fitted_lengths is not None:
+            lengths = move(self._fitted_lengths, backend)
+            gram /= (lengths if right is left else self._lengths(left, terms))[:, None]
+            gram /= lengths
         return gram
 
-    def _lengths(self, batch: GraphBatch, tiles: list[tuple[slice, Blocks]], steps: int) -> Array:
+    def _lengths(self, batch: GraphBatch, terms: int) -> Array:
         xp = batch._backend.xp
         squares = batch._backend.zeros(len(batch), xp.float64)
-        for place, tile in tiles:
-            squares[place] = xp.linalg.diagonal(_matching_walks(tile, tile, self.decay_, steps))
+        for place, tile in _tiles(batch):
+            squares[place] = xp.linalg.diagonal(_matching_walks(tile, tile, self.decay_, terms))
         return xp.sqrt(xp.where(squares > 0, squares, 1.0))
 
 
 def _radius(batch: GraphBatch) -> float:
+    lowest, largest = batch.graph._adjacency(True).weight_range
+    if lowest < 0 or not (largest == 0 or 1 / _LARGEST_WEIGHT < largest < _LARGEST_WEIGHT):
+        raise ValueError(
+            f"{_JOB} cannot take a weight of {lowest if lowest < 0 else largest:g}; change the "
+            "weights, or drop them with GraphBatch(graphs, weight=None)"
+        )
     return Radius.of(symmetric_adjacency(batch.graph, True, _JOB).in_float64()).value
 
 
@@ -160,7 +169,7 @@ def _tiles(batch: GraphBatch) -> list[tuple[slice, Blocks]]:
     return [(place, tile) for place, tile in tiles if tile.matrix.n_rows]
 
 
-def _matching_walks(left: Blocks, right: Blocks, decay: float, steps: int) -> Array:
+def _matching_walks(left: Blocks, right: Blocks, decay: float, terms: int) -> Array:
     """Iterates `X = M * (1 + decay A X B)`, where `M` marks the pairs of nodes with one label."""
     backend, xp = left.backend, left.backend.xp
     assert left.labels is not None
@@ -169,6 +178,8 @@ def _matching_walks(left: Blocks, right: Blocks, decay: float, steps: int) -> Ar
     products = [SparseProduct(side.matrix) for side in (left, right)]
     masks = [match, backend.contiguous(match.T)]
     walks = match
+    # A step takes both walks on, so the terms fall twice as fast as the features do.
+    steps = terms // 2 + 1
     # Each step leaves the table transposed, which saves turning it back.
     for step in range(steps + steps % 2):
         walks = products[1 - step % 2](products[step % 2](walks).T)

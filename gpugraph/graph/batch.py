@@ -1,7 +1,8 @@
 """A collection of graphs, held as one block-diagonal graph."""
 
 import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -15,6 +16,8 @@ from gpugraph.graph.core import Graph
 from gpugraph.graph.ids import RowError, as_ids, first_true, is_text
 from gpugraph.graph.networkx_blocks import networkx_blocks
 from gpugraph.kernels.edge_keys import entry_rows
+
+_LISTS = list | tuple | range
 
 
 class _NodeValues:
@@ -41,6 +44,12 @@ class _Member(_NodeValues, Graph):
             return super().to(device)
         return _member(self._blocks.to(backend_named(device)))
 
+    def to_undirected(self, *, duplicates: str | None = None) -> Graph:
+        g = super().to_undirected(duplicates=duplicates)
+        if self._blocks is None or g is self:
+            return g
+        return _member(replace(self._blocks, matrix=g._matrix, directed=False))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return super().__reduce__() if self._blocks is None else (_member, (self._blocks,))
 
@@ -55,9 +64,10 @@ def _member(blocks: Blocks) -> Graph:
 class GraphBatch(_NodeValues):
     """An immutable sequence of graphs on one device, for `gg.compare` and `laplacian_encoding`.
 
-    Nodes are numbered through all graphs in turn, and per-node values and results follow that.
-    `batch[i]` is a `Graph` that also has `node_labels` and `node_attributes`. A slice, a mask or an
-    array of positions gives a batch, so scikit-learn's splitters and pipelines accept it.
+    Nodes are numbered through all graphs in turn, each in the order of its `nodes`, and per-node
+    values and results follow that. `batch[i]` is a `Graph` with the ids 0, 1, ... that also has
+    `node_labels` and `node_attributes`. A slice, a mask or an array of positions gives a batch, so
+    scikit-learn's splitters and pipelines accept it.
 
     Parameters
     ----------
@@ -65,11 +75,12 @@ class GraphBatch(_NodeValues):
         gpugraph's or NetworkX's, all directed or all undirected.
     node_labels
         Integers or strings: a sequence for each graph, one for all nodes, or the name of a NetworkX
-        attribute. By default the attribute "label", where there is one.
+        attribute. By default the attribute "label", where there is one. False for none.
     node_attributes
         Rows of numbers, given in the same ways.
     weight
-        NetworkX's edge attribute. Parallel edges add up if they are weighted.
+        NetworkX's edge attribute. Parallel edges add up in a graph that has it. None drops the
+        weights of all graphs.
     device
         By default that of the graphs.
 
@@ -92,26 +103,28 @@ class GraphBatch(_NodeValues):
         weight: str | None = "weight",
         device: str | None = None,
     ) -> None:
-        is_one = isinstance(graphs, Graph | str) or hasattr(graphs, "is_multigraph")
-        if is_one or not isinstance(graphs, Iterable):
-            raise TypeError(f"graphs must be a sequence of graphs, not one {type(graphs).__name__}")
+        if isinstance(graphs, Graph) or hasattr(graphs, "is_multigraph"):
+            raise TypeError("graphs must be a sequence of graphs, not one Graph; pass [graph]")
+        if isinstance(graphs, str) or not isinstance(graphs, Iterable) or _is_geometric(graphs):
+            raise _no_graph(graphs)
+        if not isinstance(weight, str | None):
+            raise TypeError(f"weight must name an edge attribute or be None, not {weight!r}")
         items = [graphs] if isinstance(graphs, GraphBatch) else list(graphs)
         if not items:
             raise ValueError("graphs is empty; pass one graph or more")
         backend = _backend_for(device, items)
-        label = node_labels if isinstance(node_labels, str) else None
+        label = node_labels if isinstance(node_labels, str) else node_labels is None
         attribute = node_attributes if isinstance(node_attributes, str) else None
         with backend.active():
             parts: list[Blocks] = []
             for (is_foreign, _), run in groupby(items, _origin):
                 if is_foreign:
                     parts.append(networkx_blocks(backend, list(run), label, attribute, weight))
-                elif label or attribute:
-                    raise TypeError(
-                        f"only NetworkX graphs have an attribute {label or attribute!r}"
-                    )
+                elif isinstance(name := attribute or label, str):
+                    raise TypeError(f"only NetworkX graphs have an attribute {name!r}")
                 else:
-                    parts += map(_blocks_of, run)
+                    kept = node_labels is None, node_attributes is None, weight is not None
+                    parts += (_blocks_of(item, *kept) for item in run)
             blocks = joined(backend, parts)
             self._blocks = blocks.with_nodes(
                 _for_all_nodes("node_labels", node_labels, blocks, 1),
@@ -144,7 +157,8 @@ class GraphBatch(_NodeValues):
 
         This is PyTorch Geometric's layout: `from_edges(*data.edge_index, data.batch)`. The index
         starts at 0 and does not decrease. A number that it skips, up to `n_graphs`, is an empty
-        graph. The other options are those of `Graph.from_edges`.
+        graph. `node_labels` and `node_attributes` have a row for each node. The other options are
+        those of `Graph.from_edges`.
 
         Examples
         --------
@@ -270,8 +284,24 @@ class GraphBatch(_NodeValues):
         return self._blocks.backend
 
 
-def as_batch(graphs: Any) -> GraphBatch:
-    return graphs if isinstance(graphs, GraphBatch) else GraphBatch(graphs)
+def as_batch(graphs: Any, labels: bool) -> GraphBatch:
+    """Without `labels`, those of a sequence are not read, so that nothing in them is an error."""
+    if isinstance(graphs, GraphBatch):
+        return graphs
+    return GraphBatch(graphs, node_labels=None if labels else False)
+
+
+def _is_geometric(item: Any) -> bool:
+    return hasattr(item, "edge_index")
+
+
+def _no_graph(item: Any) -> TypeError:
+    advice = "for arrays of edges use GraphBatch.from_edges"
+    if _is_geometric(item):
+        advice = "for a PyTorch Geometric Batch use GraphBatch.from_edges(*b.edge_index, b.batch)"
+    return TypeError(
+        f"graphs must hold gpugraph or NetworkX graphs, not {type(item).__name__}; {advice}"
+    )
 
 
 def _origin(item: Any) -> tuple[bool, bool]:
@@ -279,10 +309,7 @@ def _origin(item: Any) -> tuple[bool, bool]:
     if isinstance(item, Graph | GraphBatch):
         return False, False
     if not hasattr(item, "is_multigraph"):
-        raise TypeError(
-            f"graphs must hold gpugraph or NetworkX graphs, not {type(item).__name__}; for arrays "
-            "of edges use GraphBatch.from_edges"
-        )
+        raise _no_graph(item)
     return True, item.is_directed()
 
 
@@ -294,21 +321,32 @@ def _backend_for(device: str | None, items: list[Any]) -> Backend:
     return backends.pop() if device is None and backends else backend_for(device)
 
 
-def _blocks_of(item: Any) -> Blocks:
+def _blocks_of(item: Any, labels: bool, attributes: bool, weights: bool) -> Blocks:
+    """With those of its values that are to be kept."""
     own = getattr(item, "_blocks", None)
-    return own or Blocks(item._matrix, np.array([0, item.n_nodes]), item.directed, item.dtype)
+    own = own or Blocks(item._matrix, np.array([0, item.n_nodes]), item.directed, item.dtype)
+    return replace(
+        own,
+        matrix=own.matrix if weights else replace(own.matrix, values=None),
+        labels=own.labels if labels else None,
+        attributes=own.attributes if attributes else None,
+    )
 
 
 def _for_all_nodes(name: str, values: Any, blocks: Blocks, axes: int) -> Any:
     """`values` for all nodes, if they come as a sequence for each graph."""
-    if isinstance(values, str):
-        return None  # the name of an attribute, which is read already
+    if isinstance(values, str) or values is False:
+        return None  # an attribute that it names is read already
+    if getattr(values, "shape", None) == (blocks.count,) and str(values.dtype) == "object":
+        values = list(values)  # a data frame's column may hold a list for each graph
     if not isinstance(values, list | tuple) or len(values) != blocks.count:
         return values
-    if not all(isinstance(part, list | tuple) or getattr(part, "ndim", 0) for part in values):
+    if any(isinstance(part, Mapping) for part in values):
+        raise TypeError(f"{name} holds a dict; pass a list for each graph, in its nodes' order")
+    if not all(isinstance(part, _LISTS) or getattr(part, "ndim", 0) for part in values):
         return values
     sizes = np.diff(blocks.backend.to_numpy(blocks.starts)).tolist()
-    given = [len(part) if isinstance(part, list | tuple) else part.shape[0] for part in values]
+    given = [len(part) if isinstance(part, _LISTS) else part.shape[0] for part in values]
     if given != sizes:
         if axes == 2 and len(values) == blocks.matrix.n_rows:
             return values
@@ -316,9 +354,12 @@ def _for_all_nodes(name: str, values: Any, blocks: Blocks, axes: int) -> Any:
         raise ValueError(f"{name}[{wrong}] has {given[wrong]:,} entries for {sizes[wrong]:,} nodes")
     filled = [part for part, size in zip(values, sizes, strict=True) if size]
     backend = backend_for(None, *filled)
-    if not filled or any(isinstance(part, list | tuple) for part in filled):
+    if not filled or any(isinstance(part, _LISTS) for part in filled):
         return [value for part in filled for value in part]
-    return backend.xp.concat([move(part, backend) for part in filled])
+    arrays = [move(part, backend) for part in filled]
+    if len({(x.shape[1:], getattr(x.dtype, "kind", "f") in "biuf") for x in arrays}) > 1:
+        raise ValueError(f"{name} must have the same columns for all graphs, all numbers or text")
+    return backend.xp.concat(arrays)
 
 
 def _checked_index(backend: Backend, graph_index: Any, n_graphs: int | None) -> tuple[Array, int]:

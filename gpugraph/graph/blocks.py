@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, Backend, as_array, move
+from gpugraph.backend import Array, Backend, move
 from gpugraph.graph import build
 from gpugraph.graph.core import Graph
 from gpugraph.graph.ids import MOST_NODES, NodeIndex
-from gpugraph.graph.node_labels import NodeLabels
+from gpugraph.graph.node_labels import NodeLabels, even_rows
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows, repeat_rows
 from gpugraph.kernels.sparse_algebra import take_rows, take_runs
@@ -51,11 +51,12 @@ class Blocks:
             checked = NodeLabels.checked(self.backend, labels)
             _check_count("node_labels", checked.keys.shape[0], n)
             blocks = replace(blocks, labels=checked)
-        if attributes is not None and (n or len(as_array(attributes)[1].shape) == 2):
-            table = as_array(attributes)[1]
+        table = None if attributes is None else even_rows("node_attributes", attributes)[1]
+        if table is not None and (n or table.ndim == 2):
             table = table[:, None] if table.ndim == 1 else table
             if table.shape[:1] != (0,):
-                table = Points.checked(self.backend, table, "node_attributes").table
+                largest = float(np.finfo(self.dtype).max)
+                table = Points.checked(self.backend, table, "node_attributes", largest).table
             _check_count("node_attributes", table.shape[0], n)
             real = getattr(self.backend.xp, self.dtype.name)
             blocks = replace(

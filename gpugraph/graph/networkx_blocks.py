@@ -15,18 +15,21 @@ _USUAL_LABEL = "label"
 def networkx_blocks(
     backend: Backend,
     graphs: list[Any],
-    label: str | None,
+    label: str | bool,
     attribute: str | None,
     weight: str | None,
 ) -> Blocks:
-    """The graphs agree on being directed. `label` and `attribute` name node attributes."""
+    """The graphs agree on being directed. `label=True` reads the usual one, if it is there."""
     starts = list(accumulate(map(len, graphs), initial=0))
     source: list[int] = []
     target: list[int] = []
     weights: list[Any] = []
     for first, graph in zip(starts, graphs, strict=False):
         rows = {node: row for row, node in enumerate(graph, first)}
-        for u, v, value in graph.edges(data=weight or "", default=None):
+        edges = graph.edges(data=weight or "", default=None)
+        if graph.is_multigraph() and all(value is None for _, _, value in edges):
+            edges = set(edges)  # or they would add up as soon as another graph has weights
+        for u, v, value in edges:
             source.append(rows[u])
             target.append(rows[v])
             weights.append(value)
@@ -42,10 +45,11 @@ def networkx_blocks(
         duplicates="sum" if weighted else None,
         device=backend.name,
     )
-    if label is None and any(_USUAL_LABEL in data for x in graphs for data in x.nodes.values()):
-        label = _USUAL_LABEL
+    name = label if isinstance(label, str) else None
+    if label is True and any(_USUAL_LABEL in data for x in graphs for data in x.nodes.values()):
+        name = _USUAL_LABEL
     blocks = Blocks(g._matrix, backend.from_numpy(np.array(starts)), g.directed, g.dtype)
-    return blocks.with_nodes(_node_values(graphs, label), _node_values(graphs, attribute))
+    return blocks.with_nodes(_node_values(graphs, name), _node_values(graphs, attribute))
 
 
 def _node_values(graphs: list[Any], name: str | None) -> list[Any] | None:

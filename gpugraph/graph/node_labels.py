@@ -19,7 +19,7 @@ class NodeLabels:
 
     @classmethod
     def checked(cls, backend: Backend, labels: Any) -> "NodeLabels":
-        xp, (origin, values) = backend.xp, as_array(labels)
+        xp, (origin, values) = backend.xp, even_rows("node_labels", labels)
         if values.ndim == 2 and values.shape[1] == 1:
             labels = values = values[:, 0]
         if values.ndim != 1:
@@ -29,13 +29,20 @@ class NodeLabels:
             )
         if values.size == 0 or origin.xp.isdtype(values.dtype, ("integral", "bool")):
             return cls(backend, xp.astype(move(values, backend), xp.int64), None)
-        names, codes = coded_labels(backend, labels)
+        try:
+            names, codes = coded_labels(backend, labels)
+        except OverflowError:
+            raise ValueError("node_labels has an integer past 64 bits; pass strings") from None
         if (row := first_true(backend, codes == NO_LABEL)) is not None:
             raise ValueError(f"node_labels[{row}] is missing; give every node a label")
         texts = None
         if names.dtype.kind == "O" and isinstance(names[0], str):
             texts = {_key_of(name): name for name in names}
             names = np.array(list(texts))
+        elif names.dtype.kind not in "biuf":
+            raise TypeError(f"node_labels must be integers or strings, not {names[0]!r}")
+        elif names.dtype.kind == "f" and float(np.abs(names).max()) > 2**53:
+            raise ValueError("node_labels has floats past 2^53, which are rounded; pass integers")
         return cls(backend, xp.take(backend.from_numpy(names.astype(np.int64)), codes), texts)
 
     @classmethod
@@ -60,6 +67,14 @@ class NodeLabels:
             return self.backend.xp.asarray(keys, copy=True)
         distinct, places = np.unique(move(keys, HOST), return_inverse=True)
         return np.array([self.texts[key] for key in distinct.tolist()], object)[places]
+
+
+def even_rows(name: str, values: Any) -> tuple[Backend, Array]:
+    """`as_array`, whose error for ragged lists would name no argument."""
+    try:
+        return as_array(values)
+    except ValueError as error:
+        raise ValueError(f"{name} does not make an array with a row per node: {error}") from None
 
 
 def _key_of(text: str) -> int:

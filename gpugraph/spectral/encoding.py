@@ -58,7 +58,7 @@ def laplacian_encoding(
            [ 0.   ,  0.707],
            [-0.707, -0.5  ]])
     """
-    k, batch = check_integer("k", k, minimum=1), as_batch(batch)
+    k, batch = check_integer("k", k, minimum=1), as_batch(batch, labels=False)
     check_choice("kind", kind, POWERS)
     check_choice("return_values", return_values, (False, True))
     with batch._backend.active():
