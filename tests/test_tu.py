@@ -68,14 +68,15 @@ def test_a_folder_is_read_onto_the_device(device, tmp_path):
         lambda text: text.replace("\n", "\n\n"),
         lambda text: text.replace(", ", "\t").rstrip(),
         lambda text: text.replace(", ", " "),
+        lambda text: text.replace("\n", ",\n"),
     ],
 )
 def test_other_spellings_read_alike(tmp_path, save):
     assert_is_toy(*gg.read_tu(write(tmp_path, {part: save(text) for part, text in TOY.items()})))
 
 
-@pytest.mark.parametrize("inner", ["raw", "TOY"])
-def test_the_files_may_be_one_folder_down(tmp_path, inner):
+@pytest.mark.parametrize("inner", ["raw", "TOY", "TOY/raw"])
+def test_the_files_may_be_further_down(tmp_path, inner):
     write(tmp_path / inner, TOY)
     assert_is_toy(*gg.read_tu(tmp_path))
 
@@ -85,6 +86,15 @@ def test_nodes_may_come_in_any_order_of_graphs(tmp_path):
     batch, labels = gg.read_tu(write(tmp_path, files))
     assert [(g.node_labels.tolist(), g.n_edges) for g in batch] == [(["C"], 0), (["N", "O"], 1)]
     assert labels is None
+
+
+def test_several_columns_are_one_class_of_a_node_and_several_targets_of_a_graph(tmp_path):
+    files = {"node_labels": "0, 1\n1, 0\n0, 1.0\n0, 0\n1, 0\n", "graph_labels": "0.5, 1\n2, 3\n"}
+    batch, labels = gg.read_tu(write(tmp_path, TOY | files))
+    assert batch.node_labels.tolist() == ["0,1", "1,0", "0,1", "0,0", "1,0"]
+    assert_equal(labels, [[0.5, 1], [2, 3]])
+    labels = gg.read_tu(write(tmp_path, TOY | {"graph_labels": "class A\nclass B\n"}))[1]
+    assert labels.tolist() == ["class A", "class B"]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +111,8 @@ def test_nodes_may_come_in_any_order_of_graphs(tmp_path):
         ("graph_labels", "1\nNA\n", "labels.txt: line 2: 'NA' is no number"),
         ("node_labels", "0\n1\n0\n", "node_labels.txt: line 4: it has 3 lines, but .* 5 nodes"),
         ("node_labels", "0\n1\n0.5\n0\n2\n", "line 3: .* whole number"),
+        ("node_labels", "0,1\n1,1\n0,0.5\n0,1\n2,1\n", "line 3: .* whole number"),
+        ("node_labels", "0,1\n1,\n0,0\n0,1\n2,1\n", "line 2: column '2'"),
         ("node_labels", "0\n1\n0\n0\n2\n".encode("utf-16"), "node_labels.txt is not UTF-8"),
         ("node_attributes", "1\n2\nnan\n4\n5\n", "attributes.txt: line 3: .* not finite"),
     ],
@@ -173,6 +185,7 @@ def test_the_folds_are_nested_as_scikit_learn_nests_them():
         ("-o out.csv --size 3", {}, "wl has no --size"),
         ("-o out.csv --labels", {"node_labels": None}, "needs a file NAME_node_labels.txt"),
         ("-o out.csv --kernel random-walk --decay 0.9", {}, "the bound 1/rho^2 = 1/2"),
+        ("-o out.csv --kernel bag --bin-width 2", {}, "labels have no bin_width"),
         ("-o out.csv --evaluate", {}, "the class -1 has 1 of the 2"),
         ("-o out.csv --evaluate", {"graph_labels": "0.5\n2\n"}, "needs a class for each graph"),
     ],

@@ -50,7 +50,7 @@ def compare(
     evaluate: Annotated[
         bool, typer.Option("--evaluate", help="Print an SVM's accuracy by nested cross-validation.")
     ] = False,
-    seed: Annotated[int, typer.Option(min=0, help="For the folds.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For the folds.")] = 0,
     normalize: Annotated[
         bool, _kernel("--normalize", help="Scale each graph to length 1; --evaluate always does.")
     ] = False,

@@ -24,7 +24,10 @@ class _File:
     @classmethod
     def read(cls, path: Path) -> "_File":
         with contents_of(path) as data:
-            return cls(path, text_cells(data) if data.decode("utf-8-sig").strip() else [])
+            cells = text_cells(data) if data.decode("utf-8-sig").strip() else []
+        while cells and pc.all(pc.equal(cells[-1], "")).as_py():
+            cells.pop()  # after a separator that ends each line
+        return cls(path, cells)
 
     def __len__(self) -> int:
         return len(self.cells[0]) if self.cells else 0
@@ -58,16 +61,15 @@ class _File:
         return values.astype(np.int64) - 1
 
     def labels(self) -> np.ndarray:
-        """Integers, other numbers or text. Several columns are one label."""
-        column = pc.binary_join_element_wise(*self.cells, pa.scalar(",", pa.large_string()))
-        if not pc.all(pc.match_substring_regex(column, NUMBER)).as_py():
-            if pc.any(is_number := pc.match_substring_regex(column, NUMBER)).as_py():
-                row = is_number.index(False).as_py()
-                raise self.fault(row, f"{column[row].as_py()!r} is no number, as other lines are")
-            return column.to_numpy()
-        values = self.numbers()[:, 0]
-        is_whole = (values == np.floor(values)).all() and np.abs(values).max() < 2**53
-        return values.astype(np.int64) if is_whole else values
+        """A table of integers, of other numbers, or of one column of text."""
+        column = self.cells[0]
+        is_number = pc.match_substring_regex(column, NUMBER)
+        if not pc.any(is_number).as_py():
+            return _joined(self.cells, " ")[:, None]
+        if (row := is_number.index(False).as_py()) >= 0:
+            raise self.fault(row, f"{column[row].as_py()!r} is no number, as other lines are")
+        values = self.numbers()
+        return values if _is_measure(values).any() else values.astype(np.int64)
 
     def check_length(self, count: int, things: str, other: Path) -> None:
         if len(self) != count:
@@ -83,6 +85,7 @@ def read_tu(
     It needs `NAME_A.txt` and `NAME_graph_indicator.txt`, in the folder or in its `raw` folder. Node
     labels and node attributes are read if they are there; edge labels and attributes are not.
     `labels` is a NumPy array of the graph labels, or else of the graph attributes, or else None.
+    It is a table if their lines hold several numbers.
 
     Examples
     --------
@@ -127,12 +130,22 @@ def read_tu(
     return GraphBatch.from_edges(source, target, owners[order], **options), labels
 
 
+def _joined(columns: list[Any], separator: str) -> np.ndarray:
+    texts = [pc.cast(column, pa.string()) for column in columns]
+    return pc.binary_join_element_wise(*texts, separator).to_numpy(zero_copy_only=False)
+
+
+def _is_measure(values: np.ndarray) -> np.ndarray:
+    return ((values != np.floor(values)) | (np.abs(values) >= 2**53)).any(axis=1)
+
+
 def _classes(file: _File) -> np.ndarray:
+    """Several columns are one label."""
     labels = file.labels()
     if labels.dtype.kind == "f":
         problem = "a node's label must be a whole number or text; measures are node attributes"
-        file.refuse_any((labels != np.floor(labels)) | (abs(labels) >= 2**53), lambda row: problem)
-    return labels
+        file.refuse_any(_is_measure(labels), lambda row: problem)
+    return labels[:, 0] if labels.shape[1] == 1 else _joined(list(labels.T), ",")
 
 
 def _edges(file: _File, indicator: _File, owners: np.ndarray) -> np.ndarray:
@@ -158,7 +171,7 @@ def _prefix(folder: Path) -> str:
             else "does not exist"
         )
         raise (NotADirectoryError if folder.exists() else FileNotFoundError)(f"{folder} {problem}")
-    for pattern in ("", "raw/", "*/"):
+    for pattern in ("", "raw/", "*/", "*/raw/"):
         found = sorted(folder.glob(f"{pattern}[!.]*{_EDGES}"))
         if len(found) > 1:
             names = ", ".join(str(file.relative_to(folder)) for file in found[:4])
