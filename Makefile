@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark reference test-install test-oldest test-newest
 
 demo: .venv/has-base
 	$(BIN)/python examples/embed_communities.py $(ARGS)
@@ -15,6 +15,21 @@ lint: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/has-test
+	$(BIN)/python docs/reference.py > docs/reference.md
+
+test-install:
+	PYTHON=$(PYTHON) .ci/install
+
+# In environments of their own. PyTorch stays out: its one tested version is in .venv.
+test-oldest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-oldest test-newest: test-%:
+	$(PYTHON) -m venv --clear .venv-$*
+	.venv-$*/bin/pip install -q uv
+	echo torch | .venv-$*/bin/uv pip install -q -p .venv-$* --resolution $(RESOLUTION) --excludes /dev/stdin -e ".[test]"
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-$*/kernels .venv-$*/bin/pytest -q -n auto -k "not torch" $(ARGS)
 
 benchmark: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -21,6 +21,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ.setdefault("MPLBACKEND", "agg")
     stand_in.register()
     mock_cupy.register()
     try:

@@ -45,6 +45,7 @@ _AGAINST_PYTORCH = [learning.batched_step, learning.gcn_epoch]
 _ON_CPU = [
     reading.start_up,
     reading.read_speed,
+    reading.native_file,
     reading.read_memory,
     centrality.pagerank,
     centrality.eigenvector,

@@ -78,8 +78,9 @@ from gpugraph.spectral import (
 )
 
 if TYPE_CHECKING:
-    from gpugraph import compare, gnn, manifold
+    from gpugraph import compare, gnn, manifold, plot
     from gpugraph.io import read_graph, read_tu, write_graph
+    from gpugraph.io.result_frames import to_frame
 
 __version__ = "0.1.0"
 
@@ -140,6 +141,7 @@ __all__ = [
     "normalized_cut",
     "pagerank",
     "pair_distance",
+    "plot",
     "preferential_attachment",
     "prone",
     "random_walks",
@@ -157,6 +159,7 @@ __all__ = [
     "split_edges",
     "stochastic_block_model",
     "synchronize",
+    "to_frame",
     "to_numpy",
     "top_links",
     "train_embedding",
@@ -166,10 +169,11 @@ __all__ = [
 
 # These load Arrow and SciPy, which would double the time of `import gpugraph`.
 _LAZY = dict.fromkeys(("read_graph", "read_tu", "write_graph"), "gpugraph.io")
+_LAZY["to_frame"] = "gpugraph.io.result_frames"
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("compare", "gnn", "manifold"):
+    if name in ("compare", "gnn", "manifold", "plot"):
         return import_module(f"gpugraph.{name}")  # which loads scikit-learn
     if name not in _LAZY:
         raise AttributeError(f"module 'gpugraph' has no attribute {name!r}")

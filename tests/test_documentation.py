@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -27,12 +28,33 @@ def _in_a_folder_with_edges(tmp_path, monkeypatch):
     load_wine(as_frame=True).frame.to_csv("samples.csv", index=False)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()])
+def snippets(page):
+    return "".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.S))
+
+
+def printed_by(*arguments):
+    """PyTorch's threads would not survive the tests that fork."""
+    return subprocess.check_output([sys.executable, *arguments], text=True)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if snippets(p) and "torch" not in snippets(p)])
 def test_python_snippets_run(page):
-    names = {}
-    for snippet in re.findall(r"```python\n(.*?)```", page.read_text(), re.S):
-        exec(snippet, names)
+    exec(snippets(page), names := {})
     assert len(names) > 1
+
+
+def test_the_torch_page_and_example_run():
+    pages = [page for page in PAGES if "torch" in snippets(page)]
+    assert "pagerank" in printed_by("-c", "".join(map(snippets, pages)))
+    assert re.search(
+        r"(9\d|100)% of the other", printed_by(ROOT / "examples" / "frame_to_torch.py")
+    )
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    made = runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
+    assert "### gg.gnn.GCN.fit" in made
+    assert made + "\n" == (ROOT / "docs" / "reference.md").read_text(), "run make reference"
 
 
 @pytest.mark.parametrize(
@@ -54,7 +76,7 @@ def test_links_lead_to_files():
 
 def test_the_guide_lists_every_public_name():
     guide = (ROOT / "docs" / "guide.md").read_text()
-    names = *gg.__all__, *gg.manifold.__all__, *gg.compare.__all__
+    names = *gg.__all__, *gg.manifold.__all__, *gg.compare.__all__, *gg.plot.__all__
     assert [name for name in names if not re.search(rf"[`.]{name}\b", guide)] == []
 
 

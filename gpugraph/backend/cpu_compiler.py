@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from gpugraph.backend.arguments import warn
 from gpugraph.backend.kernel import Kernel, bind
 
 # fastmath=True would also assume that no value is infinite.
@@ -41,7 +42,20 @@ def compile_for_cpu(kernel: Kernel, **constants: int) -> Any:
     identity = repr((sorted(constants.items()), [Path(file).read_bytes() for file in files]))
     for part in parts:
         part.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
-    return numba.njit(nogil=True, cache=True, **_OPTIONS)(entry)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(entry)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _warn_of_no_cache()
+    return compiled
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    warn(
+        "no folder for compiled kernels can be written, so each run compiles them again; set "
+        "NUMBA_CACHE_DIR to one that can"
+    )
 
 
 def _inline(function: Any) -> Any:

@@ -63,12 +63,26 @@ def backend_of(values: Any) -> Backend:
     for backend in backends.values():
         if backend.owns(values):
             return backend
+    _check_shareable(values)
     # Arrow arrays are host memory, and their DLPack methods raise for text and nulls.
     if hasattr(values, "__dlpack_device__") and not hasattr(values, "null_count"):
         kind, number = values.__dlpack_device__()
         if kind in _DLPACK_GPU_TYPES:
             return _gpu(number)
     return HOST
+
+
+def _check_shareable(values: Any) -> None:
+    if not hasattr(values, "__dlpack__"):
+        return
+    if getattr(values, "requires_grad", False):
+        raise ValueError(
+            "a tensor requires gradients, and none flow through gpugraph; pass tensor.detach()"
+        )
+    if "sparse" in str(getattr(values, "layout", "")):
+        raise TypeError("a tensor is sparse; pass tensor.to_dense(), or a SciPy or cupyx matrix")
+    if re.search("bfloat|float8", dtype := str(getattr(values, "dtype", ""))):
+        raise TypeError(f"an array has the dtype {dtype}; convert it to float32")
 
 
 def backend_of_sparse(matrix: Any) -> Backend:

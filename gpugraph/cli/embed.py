@@ -10,6 +10,7 @@ import typer
 
 import gpugraph as gg
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
+from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.embedding.hope import SIMILARITIES
 from gpugraph.io import tables
 
@@ -123,6 +124,7 @@ def embed(
     eigenpairs: Annotated[str | None, _option("eigenpairs", "A number, auto or exact.")] = None,
     mu: Annotated[float | None, _option("mu", "The filter's centre.")] = None,
     theta: Annotated[float | None, _option("theta", "The filter's sharpness.")] = None,
+    plot: Annotated[Path | None, plot_option("the vectors, coloured by degree")] = None,
 ) -> None:
     """Compute a vector for each node."""
     options = _options_for(
@@ -158,6 +160,9 @@ def embed(
     tables.write_vectors(g, vectors, output)
     size = f"{g.n_nodes:,} vectors of {vectors.shape[1]} dimensions"
     print(f"wrote {output}: {size}", file=sys.stderr)
+    save_plot(
+        plot, lambda ax: gg.plot.embedding(vectors, values=gg.degree(g), ax=ax).set_title("degree")
+    )
 
 
 def _number_or_word(text: str | None) -> int | str | None:

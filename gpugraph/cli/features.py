@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+import gpugraph as gg
 from gpugraph.cli.graph_input import GraphInput, GraphPath, check_lengths, with_graph_input
+from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.features.table import (
     DEFAULT,
     NAMES,
@@ -41,6 +43,7 @@ def features(
     ] = None,
     damping: Annotated[float, typer.Option(help="PageRank's damping factor.")] = 0.85,
     max_iter: Annotated[int, typer.Option(help="The most steps for each solver.")] = 10_000,
+    plot: Annotated[Path | None, plot_option("the graph, coloured by the first feature")] = None,
 ) -> None:
     """Compute centralities and other structural features for each node."""
     chosen = chosen_features(features.replace(",", " ").split())
@@ -66,3 +69,5 @@ def features(
     if orbits := len(columns) - len(shown):
         shown.append(f"{orbits} orbits")
     print(f"wrote {output}: {', '.join(shown)} for {g.n_nodes:,} nodes", file=sys.stderr)
+    name, values = next(iter(columns.items()))
+    save_plot(plot, lambda ax: gg.plot.graph(g, values=values, ax=ax).figure.suptitle(name))

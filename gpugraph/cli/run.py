@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         named = error.filename is not None
         sys.exit(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")
-    except (ValueError, TypeError, RuntimeError, MemoryError, OverflowError) as error:
+    except (ValueError, TypeError, RuntimeError, MemoryError, OverflowError, ImportError) as error:
         sys.exit(f"error: {error}")
     finally:
         signal.signal(signal.SIGTERM, previous)

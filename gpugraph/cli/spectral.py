@@ -9,6 +9,7 @@ import typer
 
 import gpugraph as gg
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
+from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.io import tables
 
 _DEFAULT_EIGENVALUES = 16
@@ -42,6 +43,7 @@ def spectrum(
     tol: Tolerance = None,
     max_iter: MostSteps = 10_000,
     seed: Seed = 0,
+    plot: Annotated[Path | None, plot_option("the eigenvalues and their gap")] = None,
 ) -> None:
     """Print the lowest eigenvalues of the Laplacian, one per line."""
     g = given.load(graph, output, tables.TABLE_SUFFIXES)
@@ -55,6 +57,7 @@ def spectrum(
     if output is not None:
         tables.write_vectors(g, vectors, output)
         print(f"wrote {output}: {k:,} eigenvectors for {g.n_nodes:,} nodes", file=sys.stderr)
+    save_plot(plot, lambda ax: gg.plot.spectrum(values, ax=ax))
 
 
 @with_graph_input
@@ -71,6 +74,7 @@ def cluster(
     tol: Tolerance = None,
     max_iter: MostSteps = 10_000,
     seed: Seed = 0,
+    plot: Annotated[Path | None, plot_option("the graph, coloured by cluster")] = None,
 ) -> None:
     """Split the nodes into clusters by spectral clustering."""
     g = given.load(graph, output, tables.TABLE_SUFFIXES)
@@ -87,3 +91,4 @@ def cluster(
         f"NCut {gg.normalized_cut(g, labels):g}",
         file=sys.stderr,
     )
+    save_plot(plot, lambda ax: gg.plot.graph(g, labels, ax=ax))

@@ -9,6 +9,7 @@ from gpugraph.embedding.training import MOST_DIMENSIONS, train_embedding
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.linalg.points import rescaled, unit_rows
+from gpugraph.linalg.tall import joined_columns
 
 
 @runs_on_graph_device
@@ -104,4 +105,5 @@ def line(
         return train_embedding(g, dim=dim, contexts=order == 2, **options).vectors
     first = train_embedding(g, dim=dim // 2, **options).vectors
     second = train_embedding(g, dim=dim - dim // 2, contexts=True, **options).vectors
-    return g._backend.xp.concat([unit_rows(g._backend, x) for x in (first, second)], axis=1)
+    halves = [unit_rows(g._backend, x) for x in (first, second)]
+    return joined_columns(g._backend, halves, first.dtype)

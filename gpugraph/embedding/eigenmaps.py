@@ -3,6 +3,7 @@
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer, warn
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.linalg.tall import joined_columns
 from gpugraph.spectral.spectrum import LARGEST_COMPONENT, Solver, Spectrum
 
 
@@ -40,4 +41,4 @@ def laplacian_eigenmaps(
             f"the graph has {spectrum.components:,} components, which are not placed relative to "
             f"each other; {LARGEST_COMPONENT}"
         )
-    return xp.astype(spectrum.beyond_null(dim, solver).vectors, xp.float32)
+    return joined_columns(g._backend, [spectrum.beyond_null(dim, solver).vectors], xp.float32)

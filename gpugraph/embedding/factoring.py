@@ -16,6 +16,7 @@ from gpugraph.linalg import Operator, Stopping
 from gpugraph.linalg.matrices import SparseMatrix
 from gpugraph.linalg.points import rescaled
 from gpugraph.linalg.svd import Triplets, block_width, randomized_svd
+from gpugraph.linalg.tall import take_table_rows
 
 TOL = 0.01
 _MOST_PRODUCTS = 500
@@ -71,7 +72,7 @@ class Factoring:
 
     def in_node_order(self, vectors: Array, factor: float = 1.0) -> Array:
         vectors *= self.xp.astype(self.linked, self.xp.float32)[:, None]
-        return self.xp.take(rescaled(self.backend, vectors, factor), self._ranks, axis=0)
+        return take_table_rows(self.backend, rescaled(self.backend, vectors, factor), self._ranks)
 
 
 def check_rank(g: Graph, dim: int, parts: int = 1) -> int:

@@ -13,7 +13,7 @@ from gpugraph.graph.node_arrays import check_row_count, node_vectors
 from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.sparse_algebra import from_entries
 from gpugraph.linalg.matrices import SparseMatrix
-from gpugraph.linalg.tall import map_rows
+from gpugraph.linalg.tall import take_table_rows
 
 SCALINGS = (None, "rows", "columns")
 _LARGEST = 1e18  # so that squares fit float32
@@ -47,10 +47,7 @@ def as_features(g: Graph, features: Any) -> Any:
 def take_rows(backend: Backend, features: Any, rows: Array) -> Any:
     if isinstance(features, SparseMatrix):
         return features.take_rows(rows)
-    out = backend.empty((rows.shape[0], features.shape[1]), features.dtype)
-    return map_rows(
-        backend, lambda some: backend.xp.take(features, some[:, 0], axis=0), out, rows[:, None]
-    )
+    return take_table_rows(backend, features, rows)
 
 
 def dense_columns(backend: Backend, features: Any, columns: slice) -> Array:

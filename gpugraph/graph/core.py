@@ -9,10 +9,11 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from gpugraph.backend import HOST, Array, as_array, backend_for, backend_named, move
-from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.arguments import check_choice, check_integer
 from gpugraph.backend.devices import backend_of_sparse
 from gpugraph.graph import build
 from gpugraph.graph.adjacency import Adjacency
+from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
@@ -24,7 +25,7 @@ def check_graph(taker: str, g: object) -> None:
     if not isinstance(g, Graph):
         raise TypeError(
             f"{taker} takes a gpugraph.Graph, not {type(g).__module__}.{type(g).__name__}; make "
-            "one with gg.read_graph or gg.Graph.from_edges, from_sparse or from_networkx"
+            "one with gg.read_graph or gg.Graph.from_edges, from_dataframe, from_networkx..."
         )
 
 
@@ -43,7 +44,7 @@ def runs_on_graph_device(function: Function) -> Function:
 class Graph:
     """An immutable graph in compressed rows, on one device, with the caller's node ids.
 
-    Make one with `from_edges`, `from_sparse`, `from_networkx`, `gg.read_graph` or a generator.
+    Make one with `from_edges` or another `from_` method, `gg.read_graph` or a generator.
     Row `i` of every per-node result belongs to `nodes[i]`.
 
     Examples
@@ -140,6 +141,82 @@ class Graph:
         return cls._of(index, matrix, tally.edges, directed, dtype)
 
     @classmethod
+    def from_dataframe(
+        cls,
+        frame: Any,
+        source: Any = "source",
+        target: Any = "target",
+        weight: Any = None,
+        *,
+        directed: bool = False,
+        nodes: Any = None,
+        duplicates: str | None = None,
+        dtype: Any = "float64",
+        device: str | None = None,
+    ) -> "Graph":
+        """Build from a pandas, polars, Arrow or cuDF frame with a row for each edge.
+
+        `source`, `target` and `weight` name its columns. By default the weight is the column named
+        `weight` in any case, if there is one; pass False for none. Columns of numbers are read in
+        place, on their device. The other options are those of `from_edges`.
+
+        Examples
+        --------
+        >>> import pyarrow as pa
+        >>> gg.Graph.from_dataframe(pa.table({"a": [1, 2], "b": [2, 3]}), "a", "b").n_edges
+        2
+        """
+        table = Frame("frame", frame)
+        weight = table.named(("weight",)) if weight is None else weight
+        names = [source, target] + [weight] * (weight is not None and weight is not False)
+        options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
+        return cls.from_edges(*map(table.column, names), directed=directed, **options)
+
+    @classmethod
+    def from_edge_index(
+        cls,
+        edge_index: Any,
+        n_nodes: int | None = None,
+        weight: Any = None,
+        *,
+        directed: bool | None = None,
+        duplicates: str | None = None,
+        dtype: Any = "float64",
+        device: str | None = None,
+    ) -> "Graph":
+        """Build from PyTorch Geometric's `edge_index`: a row of sources above a row of targets.
+
+        The nodes are `0..n_nodes-1`, by default up to the largest that occurs. With `directed=None`
+        the graph is undirected if every arc has a mirror of equal weight. The other options are
+        those of `from_edges`.
+
+        Examples
+        --------
+        >>> gg.Graph.from_edge_index([[0, 1], [1, 0]], 3)
+        <Graph: 3 nodes, 1 edges, undirected, unweighted, float64 on cpu>
+        """
+        check_choice("directed", directed, (None, False, True))
+        origin, ends = as_array(edge_index)
+        if ends.ndim != 2 or ends.shape[0] != 2:
+            advice = "; transpose it" * (ends.shape[1:] == (2,))
+            raise ValueError(f"edge_index must have the shape (2, m), not {ends.shape}{advice}")
+        if ends.size and not origin.xp.isdtype(ends.dtype, "integral"):
+            raise TypeError(f"edge_index must hold integers, not {ends.dtype}; use from_edges")
+        with origin.active():
+            low, high = (
+                origin.read(origin.xp.min(ends), origin.xp.max(ends)) if ends.size else (0, -1)
+            )
+        if low < 0:
+            raise ValueError(f"edge_index holds {low}, but counts nodes from 0; use from_edges")
+        count = high + 1 if n_nodes is None else check_integer("n_nodes", n_nodes, minimum=high + 1)
+        options = {"nodes": count, "duplicates": duplicates, "dtype": dtype, "device": device}
+        g = cls.from_edges(
+            ends[0, :], ends[1, :], weight, directed=directed is not False, **options
+        )
+        with g._backend.active():
+            return g.to_undirected() if directed is None and g._is_symmetric() else g
+
+    @classmethod
     def from_sparse(
         cls,
         matrix: Any,
@@ -226,6 +303,7 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes, isolated ones included."""
         return self._index.count
 
     @property
@@ -351,6 +429,30 @@ class Graph:
         else:
             values = copy(matrix.values)
         return backend.sparse_matrix(copy(matrix.offsets), copy(matrix.indices), values)
+
+    @runs_on_graph_device
+    def to_edge_index(self, *, return_weights: bool = False) -> Any:
+        """PyTorch Geometric's `edge_index`: int64 rows of `nodes` in the shape (2, m).
+
+        An undirected edge is listed both ways. `return_weights=True` gives `(edge_index, weights)`.
+        They are on the graph's device, where `torch.from_dlpack` takes them without a copy.
+
+        Examples
+        --------
+        >>> gg.Graph.from_edges(["a"], ["b"]).to_edge_index()
+        array([[0, 1],
+               [1, 0]])
+        """
+        check_choice("return_weights", return_weights, (False, True))
+        matrix, backend, xp = self._matrix, self._backend, self._backend.xp
+        backend.require_memory(28 * matrix.n_entries, "an edge index", "take a subgraph")
+        ends = backend.empty((2, matrix.n_entries), xp.int64)
+        ends[0, :], ends[1, :] = entry_rows(matrix), matrix.indices
+        if not return_weights:
+            return ends
+        weights = backend.empty(matrix.n_entries, self._real)
+        weights[:] = 1.0 if matrix.values is None else matrix.values
+        return ends, weights
 
     @runs_on_graph_device
     def subgraph(self, nodes: Any) -> "Graph":

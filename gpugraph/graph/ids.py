@@ -88,7 +88,10 @@ def _through_arrow(name: str, values: Any) -> Any:
     if pa.types.is_dictionary(ids.type):
         ids = ids.cast(ids.type.value_type)
     if ids.null_count:
-        raise RowError(ids.is_null().index(True).as_py(), f"{name} has a missing id")
+        raise RowError(
+            ids.is_null().index(True).as_py(),
+            f"{name} has a missing id; fill it in, or drop its row",
+        )
     if pa.types.is_integer(ids.type) or pa.types.is_floating(ids.type):
         return ids.to_numpy()
     if ids.type not in (pa.string(), pa.large_string(), pa.string_view()):
@@ -117,19 +120,19 @@ class NodeIndex:
         return index
 
     @classmethod
-    def given(cls, backend: Backend, nodes: Any) -> "NodeIndex":
+    def given(cls, backend: Backend, nodes: Any, name: str = "nodes") -> "NodeIndex":
         """From the caller's `nodes`: ids, or a count."""
         if isinstance(nodes, numbers.Integral):
             return cls.numbered(backend, int(nodes))
         xp = backend.xp
         try:
-            ids = as_ids("nodes", nodes, backend)
+            ids = as_ids(name, nodes, backend)
         except RowError as error:
             raise ValueError(str(error)) from None  # the position is not one of an edge
         index = cls(backend, ids if is_text(ids) else xp.astype(ids, xp.int64))
         twice = first_true(backend, index.find(ids) != backend.arange(index.count, xp.int32))
         if twice is not None:
-            raise ValueError(f"nodes lists {id_at(ids, twice)!r} more than once; list each id once")
+            raise ValueError(f"{name} lists {id_at(ids, twice)!r} more than once; list each once")
         return index
 
     @classmethod

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,23 @@ def map_rows(backend: Backend, step: Callable[..., Array], out: Array, *tables: 
 
     backend.by_rows(fill, out.shape[0], 4 * sum(x.shape[1] for x in (out, *tables)))
     return out
+
+
+def take_table_rows(backend: Backend, table: Array, rows: Array) -> Array:
+    out = backend.empty((rows.shape[0], table.shape[1]), table.dtype)
+    return map_rows(
+        backend, lambda some: backend.xp.take(table, some[:, 0], axis=0), out, rows[:, None]
+    )
+
+
+def joined_columns(backend: Backend, tables: list[Array], dtype: Any) -> Array:
+    """In the backend's own memory, which is aligned so that JAX takes it without a copy."""
+    xp, shape = backend.xp, (tables[0].shape[0], sum(table.shape[1] for table in tables))
+
+    def join(*parts: Array) -> Array:
+        return xp.astype(xp.concat(parts, axis=1), dtype, copy=False)
+
+    return map_rows(backend, join, backend.empty(shape, dtype), *tables)
 
 
 def times(backend: Backend, table: Array, weights: Array) -> Array:

@@ -19,7 +19,7 @@ def roc_auc(positive: Any, negative: Any) -> float:
     >>> gg.roc_auc([0.9, 0.4], [0.4, 0.1])
     0.875
     """
-    with _sorted_scores(positive, negative) as (xp, ours, others):
+    with sorted_scores(positive, negative) as (xp, ours, others):
         below = xp.searchsorted(others, ours) + xp.searchsorted(others, ours, side="right")
         return float(xp.mean(xp.astype(below, xp.float64))) / (2 * others.shape[0])
 
@@ -34,7 +34,7 @@ def average_precision(positive: Any, negative: Any) -> float:
     >>> gg.average_precision([0.9, 0.2], [0.4, 0.3])
     0.75
     """
-    with _sorted_scores(positive, negative) as (xp, ours, others):
+    with sorted_scores(positive, negative) as (xp, ours, others):
         true, false = (
             xp.astype(scores.shape[0] - xp.searchsorted(scores, ours), xp.float64)
             for scores in (ours, others)
@@ -54,14 +54,14 @@ def hits_at_k(positive: Any, negative: Any, k: int) -> float:
     0.6666666666666666
     """
     k = check_integer("k", k, minimum=1)
-    with _sorted_scores(positive, negative) as (xp, ours, others):
+    with sorted_scores(positive, negative) as (xp, ours, others):
         if k > others.shape[0]:
             return 1.0
         return int(xp.count_nonzero(ours > others[-k])) / ours.shape[0]
 
 
 @contextmanager
-def _sorted_scores(positive: Any, negative: Any) -> Iterator[tuple[Any, Array, Array]]:
+def sorted_scores(positive: Any, negative: Any) -> Iterator[tuple[Any, Array, Array]]:
     backend = backend_for(None, positive, negative)
     xp = backend.xp
     with backend.active():

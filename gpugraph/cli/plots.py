@@ -1,0 +1,42 @@
+"""The flag `--plot`."""
+
+import io
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from gpugraph.io.files import open_output, output_format
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def _checked(path: Path | None) -> Path | None:
+    """While the flags are parsed, so that no work is done in vain."""
+    if path is not None:
+        from gpugraph.plot.canvas import matplotlib
+
+        output_format(path, _SUFFIXES)
+        matplotlib("figure")
+    return path
+
+
+def plot_option(subject: str) -> Any:
+    text = f"Draw {subject}: .png, .svg or .pdf."
+    return typer.Option(help=text, callback=_checked, metavar="FILE", show_default=False)
+
+
+def save_plot(path: Path | None, draw: Callable[[Any], Any]) -> None:
+    """`draw` takes the Axes."""
+    if path is None:
+        return
+    from gpugraph.plot.canvas import DPI, SIZE, matplotlib
+
+    figure, image = matplotlib("figure").Figure(SIZE, DPI, layout="constrained"), io.BytesIO()
+    draw(figure.add_subplot())
+    figure.savefig(image, format=output_format(path, _SUFFIXES)[1:])
+    with open_output(path) as stream:
+        stream.write(image.getbuffer())
+    print(f"wrote {path}", file=sys.stderr)

@@ -1,0 +1,125 @@
+"""Results as data frames, keyed by the caller's ids."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from gpugraph.backend import as_array, move, to_numpy
+from gpugraph.backend.arguments import check_choice
+from gpugraph.embedding import Factors, TrainedEmbedding
+from gpugraph.features import FeatureTable
+from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.ids import is_text
+from gpugraph.graph.pairs import pair_rows
+from gpugraph.linalg import Clustering, Solution
+from gpugraph.links import LinkTable, TopLinks
+
+_LIBRARIES = ("pandas", "polars", "pyarrow", "cudf")
+
+
+@runs_on_graph_device
+def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas") -> Any:
+    """A data frame of `result`, with the caller's ids in the column `node`.
+
+    A vector is the column `value`, and a table is `dim_0`, `dim_1`, ... Vectors are not copied,
+    unless they must leave their device.
+
+    Parameters
+    ----------
+    result
+        An array with a row for each node, a mapping from names to such arrays, or what
+        `node_features`, `link_features`, `top_links`, `hope`, `train_embedding`, `kmeans` or a
+        solver returns. Links have the columns `source` and `target` in place of `node`.
+    pairs
+        The pairs that `result` scores, if it has a row for each of them.
+    library
+        "pandas", "polars", "pyarrow", or "cudf", which keeps the columns on the GPU.
+
+    Examples
+    --------
+    >>> g = gg.Graph.from_edges(["Arya", "Jon"], ["Jon", "Sam"])
+    >>> gg.to_frame(g, {"degree": gg.degree(g)}, library="pyarrow").to_pydict()
+    {'node': ['Arya', 'Jon', 'Sam'], 'degree': [1, 2, 1]}
+    """
+    check_choice("library", library, _LIBRARIES)
+    try:
+        module = import_module(library)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"to_frame needs {library}; install it, or pass library='pyarrow'"
+        ) from error
+    keys = _keys(g, result, pairs)
+    columns = {name: _ids_at(g, rows) for name, rows in keys.items()}
+    count, unit = next(iter(keys.values())).shape[0], "node" if "node" in keys else "pair"
+    for name, given in _named(result).items():
+        values = as_array(given)[1]
+        if values.ndim not in (1, 2) or values.shape[0] != count:
+            raise ValueError(
+                f"result has the shape {values.shape}, not a row for each of the {count:,} {unit}s"
+                + "; if it scores pairs, pass them as pairs=" * (unit == "node")
+            )
+        parts = {name or "value": values}
+        if values.ndim == 2:
+            parts = {f"{name or 'dim'}_{k}": values[:, k] for k in range(values.shape[1])}
+        if taken := parts.keys() & columns.keys():
+            raise ValueError(f"two columns would be named {taken.pop()!r}; rename one")
+        columns |= parts
+    if library == "cudf":
+        return module.DataFrame(columns)
+    columns = {name: each if is_text(each) else to_numpy(each) for name, each in columns.items()}
+    if library == "pandas":
+        plain = {
+            name: each.to_pandas() if is_text(each) else each for name, each in columns.items()
+        }
+        return module.DataFrame(plain, copy=False)
+    return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+
+
+def _keys(g: Graph, result: Any, pairs: Any) -> dict[str, Any]:
+    """The rows of the nodes in each column of ids."""
+    if isinstance(result, FeatureTable | TopLinks):
+        index = result._graph._index if isinstance(result, FeatureTable) else result._index
+        if index is not g._index and index.on_host.tolist() != g.nodes.tolist():
+            raise ValueError("result is of a graph with other nodes; pass that graph")
+        if pairs is not None:
+            raise ValueError(f"a {type(result).__name__} has its own ids; drop pairs=")
+    if isinstance(result, TopLinks):
+        rows = move(result.rows, g._backend)
+    elif pairs is not None:
+        rows = pair_rows(g, pairs)
+    elif isinstance(result, LinkTable):
+        raise ValueError("a LinkTable does not keep its pairs; pass them as pairs=")
+    else:
+        return {"node": g._backend.arange(g.n_nodes, g._backend.xp.int32)}
+    return {"source": rows[:, 0], "target": rows[:, 1]}
+
+
+def _ids_at(g: Graph, rows: Any) -> Any:
+    ids = g._index.ids
+    return ids.take(to_numpy(rows)) if is_text(ids) else g._backend.xp.take(ids, rows)
+
+
+def _named(result: Any) -> Mapping[str, Any]:
+    """An empty name leaves the choice to the shape."""
+    match result:
+        case Mapping():
+            return {str(name): values for name, values in result.items()}
+        case FeatureTable():
+            return result.columns
+        case LinkTable():
+            return result.features
+        case TopLinks():
+            return {"rank": result.ranks, "score": result.scores}
+        case Factors():
+            return {"source": result.source, "target": result.target}
+        case Clustering():
+            return {"cluster": result.labels}
+        case TrainedEmbedding():
+            return {"": result.vectors}
+        case Solution():
+            return {"": result.values}
+    if not isinstance(result, list) and not hasattr(result, "__dlpack__"):
+        raise TypeError(
+            f"to_frame takes no {type(result).__name__}; pass one of its arrays, or a mapping"
+        )
+    return {"": result}

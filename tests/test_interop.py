@@ -1,0 +1,236 @@
+"""Arrays and frames of other libraries, in and out. Addresses show that nothing is copied."""
+
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import gpugraph as gg
+from gpugraph.backend import backend_named
+from gpugraph.kernels import edge_keys
+from tests.support import assert_close, assert_equal, edge_dict, edges, on
+
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "pandas with Arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": pl.DataFrame,
+    "pyarrow": pa.table,
+}
+EDGES = {"source": [7, 8, 9], "target": [8, 9, 9], "Weight": [1.5, 2.0, 3.0], "day": [1, 2, 3]}
+NAMED = gg.Graph.from_edges(["b", "a", "007"], ["a", "007", "c"], nodes=["c", "b", "a", "007"])
+
+every_frame = pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+every_library = pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+
+
+def address(column):
+    return np.asarray(column).ctypes.data
+
+
+def in_lists(frame):
+    return pa.table(frame).to_pydict()
+
+
+@pytest.fixture
+def packed(monkeypatch):
+    """The ends as the first kernel reads them."""
+    seen, pack = [], edge_keys.pack
+    monkeypatch.setattr(edge_keys, "pack", lambda *given: seen.extend(given[2:4]) or pack(*given))
+    return seen
+
+
+def test_torch_and_jax_share_memory_with_us():
+    """In a process of their own: their threads do not survive the tests that fork."""
+    check = Path(__file__).with_name("tensors.py")
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", check], capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
+
+
+@every_frame
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_integer_columns_are_read_in_place(frame, dtype, packed):
+    given = frame({"source": np.arange(99, dtype=dtype), "target": np.arange(1, 100, dtype=dtype)})
+    assert gg.Graph.from_dataframe(given).n_edges == 99
+    assert list(map(address, packed)) == [address(given["source"]), address(given["target"])]
+
+
+@every_frame
+def test_a_frame_gives_the_graph_of_its_columns(device, frame):
+    g = gg.Graph.from_dataframe(frame(EDGES), directed=True, device=device)
+    assert (edge_dict(g), g.device) == ({(7, 8): 1.5, (8, 9): 2, (9, 9): 3}, device)
+    g = gg.Graph.from_dataframe(frame(EDGES), "target", "source", "day", directed=True)
+    assert edge_dict(g) == {(8, 7): 1, (9, 8): 2, (9, 9): 3}
+    assert not gg.Graph.from_dataframe(frame(EDGES), weight=False).weighted
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame,
+        pl.DataFrame,
+        pa.table,
+        lambda columns: pd.DataFrame(columns, dtype="category", index=[9, 4]),
+        lambda columns: pd.DataFrame(columns, dtype=object),
+        lambda columns: pl.DataFrame(columns).cast(pl.Categorical),
+    ],
+)
+def test_text_ids_stay_text(frame):
+    g = gg.Graph.from_dataframe(frame({"source": ["007", "NA"], "target": ["7", "007"]}))
+    assert (g.nodes.tolist(), gg.degree(g).tolist()) == (["007", "7", "NA"], [2, 1, 1])
+
+
+def test_columns_may_be_numbered():
+    g = gg.Graph.from_dataframe(pd.DataFrame([[2, 5, 6]]), 1, 2, 0, directed=True)
+    assert edge_dict(g) == {(5, 6): 2}
+
+
+def test_columns_on_a_device_stay_there(device, monkeypatch):
+    """cuDF's `to_cupy`, lent to pandas."""
+
+    def to_cupy(series, copy):
+        return on(device, series.to_numpy())
+
+    monkeypatch.setattr(pd.Series, "to_cupy", to_cupy, raising=False)
+    g = gg.Graph.from_dataframe(pd.DataFrame(EDGES))
+    assert (g.device, g.n_edges) == (device, 3)
+    monkeypatch.setitem(sys.modules, "cudf", SimpleNamespace(DataFrame=dict))
+    columns = gg.to_frame(g, rank := gg.pagerank(g), library="cudf")
+    assert backend_named(device).owns(columns["node"])
+    assert columns["value"] is rank
+
+
+@every_frame
+@pytest.mark.parametrize("column", ["source", "Weight"])
+def test_a_null_is_named(frame, column):
+    with pytest.raises(ValueError, match=f"position 1: the column '{column}' has a null; fill"):
+        gg.Graph.from_dataframe(frame(EDGES | {column: [1, None, 2]}))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (pl.LazyFrame(EDGES), "collect it first"),
+        (EDGES, "frame, not dict"),
+        (pd.DataFrame({"a": [1], "b": [2]}), "no column 'source'; it has 'a', 'b'"),
+        (pd.DataFrame(EDGES | {"Weight": list("abc")}), "weight must hold real numbers"),
+        (pd.DataFrame(EDGES | {"source": [0.5, 1, 2]}), "no exact integer"),
+    ],
+)
+def test_a_bad_frame_is_named(frame, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        gg.Graph.from_dataframe(frame)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_an_edge_index_goes_there_and_back(device, directed):
+    g = edges([(1, 0), (1, 2), (2, 2)], device, [1.0, 2.0, 3.0], directed=directed, nodes=4)
+    index, weights = g.to_edge_index(return_weights=True)
+    assert_equal(index, [[1, 1, 2], [0, 2, 2]] if directed else [[0, 1, 1, 2, 2], [1, 0, 2, 1, 2]])
+    back = gg.Graph.from_edge_index(index, 4, weights)
+    assert (back.directed, back.device, back.n_nodes) == (directed, device, 4)
+    assert edge_dict(back) == edge_dict(g)
+    assert gg.Graph.from_edge_index(index, directed=not directed).directed != directed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([[[0, 1]] * 3], "transpose it"),
+        ([[[0], [5]], 3], "n_nodes.* 6"),
+        ([[[0], [-1]]], "counts nodes from 0"),
+        ([[[0.0], [1.0]]], "must hold integers"),
+    ],
+)
+def test_a_bad_edge_index_is_named(arguments, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        gg.Graph.from_edge_index(*arguments)
+
+
+@every_library
+def test_a_result_enters_a_frame_without_a_copy(library):
+    frame = gg.to_frame(NAMED, rank := gg.pagerank(NAMED), library=library)
+    assert type(frame).__module__.startswith(library)
+    assert in_lists(frame) == {"node": ["c", "b", "a", "007"], "value": rank.tolist()}
+    assert address(frame["value"]) == address(rank)
+
+
+@every_library
+@pytest.mark.heavy
+def test_each_kind_of_result_is_keyed_by_ids(device, library):
+    g, pairs = NAMED.to(device), [("b", "007"), ("b", "c")]
+
+    def frame(result, **options):
+        return in_lists(gg.to_frame(g, result, library=library, **options))
+
+    assert frame(gg.node_features(g, ["degree"]))["degree"] == [1, 1, 2, 2]
+    assert frame(on(device, np.eye(4)[:, :2]))["dim_1"] == [0, 1, 0, 0]
+    assert list(frame({"d": gg.degree(g), "z": np.eye(4, 2)})) == ["node", "d", "z_0", "z_1"]
+    assert list(frame(gg.hope(g, dim=1))) == ["node", "source_0", "target_0"]
+    assert frame(gg.kmeans([[0], [0], [5], [5]], 2))["cluster"] == [0, 0, 1, 1]
+    assert sum(frame(gg.pagerank(g, return_info=True))["value"]) == pytest.approx(1)
+    links = frame(gg.top_links(g, 1, score="common_neighbors", nodes=["b"]))
+    assert links == {"source": ["b"], "target": ["007"], "rank": [1], "score": [1]}
+    scored = frame(gg.link_features(g, pairs, "jaccard"), pairs=pairs)
+    assert scored == {"source": ["b", "b"], "target": ["007", "c"], "jaccard": [0.5, 0]}
+
+
+@pytest.mark.parametrize(
+    ("result", "options", "message"),
+    [
+        (np.ones(3), {}, "each of the 4 nodes; if it scores pairs"),
+        ({"node": np.ones(4)}, {}, "two columns would be named 'node'"),
+        ((np.ones(2), np.ones((4, 2))), {}, "takes no tuple"),
+        (np.ones(4), {"library": "cudf"}, "needs cudf; install it"),
+    ],
+)
+def test_a_result_that_fits_no_frame_is_named(result, options, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cudf", None)
+    with pytest.raises((TypeError, ValueError, ImportError), match=message):
+        gg.to_frame(NAMED, result, **options)
+
+
+def test_a_result_of_other_nodes_is_refused():
+    with pytest.raises(ValueError, match="a graph with other nodes"):
+        gg.to_frame(NAMED, gg.node_features(gg.grid_graph(2, 2), "degree"))
+
+
+@every_frame
+@pytest.mark.heavy
+def test_features_and_labels_are_joined_on_their_ids(device, frame):
+    g = NAMED.to(device)
+    x = frame({"u": [1, 2, 3, 4, 5], "ID": ["007", "a", "other", "b", "c"], "v": [0.5] * 5})
+    y = frame({"node": ["b", "007"], "kind": ["yes", "no"]})
+    table, labels = [[5, 0.5], [4, 0.5], [2, 0.5], [1, 0.5]], [None, "yes", None, "no"]
+    joined, ordered = (
+        gg.gnn.SGC(max_epochs=3, random_state=0)
+        .fit(g, features, classes)
+        .predict_proba(g, features)
+        for features, classes in [(x, y), (table, labels)]
+    )
+    assert_close(joined, gg.to_numpy(ordered), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"node": ["a", "b", "c"], "x": 1}, "no row for the node '007'"),
+        ({"node": [*NAMED.nodes, "a"], "x": 1}, "embedding lists 'a' more than once"),
+        ({"node": range(4), "x": 1}, "the node ids are strings"),
+        ({"node": NAMED.nodes, "x": "text"}, "the column 'x' is not numbers"),
+        ({"x": range(4)}, "give it a column 'node'"),
+    ],
+)
+def test_a_frame_that_cannot_be_joined_is_named(columns, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        gg.link_features(NAMED, [("a", "b")], "dot", embedding=pd.DataFrame(columns))
+
+
+def test_arrays_on_two_devices_ask_for_one():
+    with pytest.raises(ValueError, match="on mock-cupy and stand-in; choose one with device="):
+        gg.Graph.from_edges(on("stand-in", [0]), on("mock-cupy", [1]))
