@@ -124,7 +124,7 @@ def test_accuracy_is_reported_for_each_part(run, device, split):
         ),
         ({"features": FEATURES.replace("22", "")}, "column 'age' holds ''"),
         ({"features": FEATURES.replace("22", "nan")}, "column 'age' is missing or not finite"),
-        ({"features": FEATURES.replace("22,0", "22")}, "Expected 3 columns, got 2"),
+        ({"features": FEATURES.replace("22,0", "22")}, "line 4: a row has 2 cells"),
         ({"features": FEATURES.encode("utf-16")}, "x.csv is not UTF-8"),
         ({"features": ""}, "x.csv"),
         ({"features": "%%MatrixMarket matrix array real general\n1 1\n5\n"}, "1 rows for 4 nodes"),

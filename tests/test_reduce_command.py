@@ -113,7 +113,7 @@ def test_float32_is_standardized_without_a_warning(run):
         ("a,label\n1,0.5\n3,2\n", "--method lda", "0.5 is a measure"),
         ("dim_0,b\n1,2\n3,5\n", "--keep dim_0", "has the name of an output"),
         ("a,b\n1,2\nNA,3\n4,5\n", "", "row 2 below the header: column 'a' holds 'NA'"),
-        ("a;b\n1,5;2\n2,5;3\n", "", "holds '1,5', not a number like 1.5"),
+        ("a;b\n1,500;2\n2,500;3\n", "", "holds '1,500', either 1500 or 1.500"),
         ("a,b\n5%,2\n7%,3\n", "", "holds '5%'"),
         ("a,b\n1,2\n,3\n", "", "row 2 below the header: column 'a'"),
         ("a,b\nx,y\n", "", "a column of numbers"),

@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 import gpugraph as gg
-from gpugraph.io import write
+from gpugraph.io import tables
 from tests.support import KINDS, edge_dict, edges, random_networkx
 
 TEXT = [".csv", ".tsv", ".txt", ".edges", ".csv.gz", ".txt.zst"]
@@ -72,7 +72,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
     path = tmp_path / "g.csv"
     path.write_text("precious")
-    monkeypatch.setattr(write, "write_rows", fail)
+    monkeypatch.setattr(tables, "write_rows", fail)
     with pytest.raises(type(failure)):
         gg.write_graph(gg.grid_graph(2, 2), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]

@@ -11,7 +11,13 @@ import typer
 
 import gpugraph as gg
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
-from gpugraph.cli.node_data import Labels, joined_features, with_isolated, without_labels
+from gpugraph.cli.node_data import (
+    Labels,
+    describe_table,
+    joined_features,
+    with_isolated,
+    without_labels,
+)
 from gpugraph.io import tables
 from gpugraph.io.node_tables import NodeTable, read_node_file
 
@@ -87,6 +93,7 @@ def classify(
     drop = unknown == "drop" or given.largest_component
     with g._backend.active():
         if isinstance(x, NodeTable):
+            describe_table(x)
             g = with_isolated(g, x) if unknown == "add" and not drop else g
             x = joined_features(g, without_labels(x, known), drop)
         elif x.shape[0] != g.n_nodes:
@@ -94,6 +101,7 @@ def classify(
                 f"{features} has {x.shape[0]:,} rows for {g.n_nodes:,} nodes; a table with a "
                 "column of ids says which is which"
             )
+        describe_table(known)
         truth = Labels.joined(g, known, drop, no_label)
     if validation is not None and truth.parts is not None:
         raise ValueError(f"{labels} has a split column, so drop --validation")

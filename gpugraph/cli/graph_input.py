@@ -10,10 +10,12 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from gpugraph.backend import config
+from gpugraph.cli.id_slips import likely_slip
 from gpugraph.features import largest_component
 from gpugraph.graph import Graph
 from gpugraph.io.edge_table import Column, Request
 from gpugraph.io.files import output_format
+from gpugraph.io.formulas import escaping
 from gpugraph.io.read import Reading, read_and_report
 
 GRAPH_HELP = "An edge list (text or Parquet), a Matrix Market file or a native .arrow file."
@@ -34,6 +36,12 @@ def _machine(help: str) -> Any:
 Device = Annotated[str | None, _machine("cpu, cuda or cuda:N. Default: GPUGRAPH_DEVICE, or cpu.")]
 Threads = Annotated[int | None, _machine("CPU threads. Default: all cores.")]
 Memory = Annotated[str | None, _machine("The memory budget, such as 8GB. Default: all free.")]
+NoEscape = Annotated[
+    bool,
+    typer.Option(
+        "--no-escape", help="In CSV and TSV, put no ' before text that looks like a formula."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,7 @@ class GraphInput:
     ] = None
     threads: Threads = None
     memory: Memory = None
+    no_escape: NoEscape = False
 
     def load(
         self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path
@@ -128,7 +137,7 @@ def with_graph_input(command: Callable[..., None]) -> Callable[..., None]:
 
     def run(**arguments: Any) -> None:
         given = GraphInput(**{name: arguments.pop(name) for name in shared})
-        with config(threads=given.threads, memory=given.memory):
+        with config(threads=given.threads, memory=given.memory), escaping(not given.no_escape):
             command(given, **arguments)
 
     parameters = [*own, *shared.values()]
@@ -154,4 +163,4 @@ def _describe(path: Path, reading: Reading, duplicates: str | None) -> str:
         f"  rows:      {tally.rows:,} read, {merged}\n"
         f"  graph:     {g.n_nodes:,} nodes with {'string' if g._index.is_text else 'integer'} ids, "
         f"{g.n_edges:,} edges ({tally.loops:,} self-loops), on {g.device}"
-    )
+    ) + (f"\n  ids:       {slip}" if (slip := likely_slip(g)) else "")

@@ -101,7 +101,8 @@ def links(
             )
         elif pairs is not None:
             request = Request(None, None, False, pairs_header, None, given.comments)
-            rows = node_lists.read_pairs(g, pairs, request)
+            rows, how = node_lists.read_pairs(g, pairs, request)
+            print(f"{pairs}: {how}", file=sys.stderr)
             tables.write_pairs(g, rows, scorer.of_pairs(g, rows), output)
             _report(output, f"{', '.join(scorer.chosen)} for {rows.shape[0]:,} pairs")
         else:
@@ -124,7 +125,8 @@ def _ids(g: Graph, flag: str, text: str | None) -> Any:
     if text is None:
         return None
     if os.path.exists(text) and not os.path.isdir(text):
-        rows = node_lists.read_nodes(g, Path(text))
+        rows, how = node_lists.read_nodes(g, Path(text))
+        print(f"{text}: {how}", file=sys.stderr)
     else:
         try:
             rows = node_lists.parse_nodes(g, text)

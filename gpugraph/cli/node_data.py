@@ -1,5 +1,6 @@
 """Joins files of features and labels to a graph by their ids."""
 
+import sys
 import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +20,11 @@ from gpugraph.io.tables import node_column
 _PLACEHOLDERS = ("-1", "na", "n/a", "nan", "null", "none", "?")
 
 
+def describe_table(table: NodeTable) -> None:
+    ids = f"column {table.id_name!r}" if table.id_name else "the column with no name"
+    print(f"{table.path}: {table.format}, ids from {ids}", file=sys.stderr)
+
+
 def without_labels(features: NodeTable, labels: NodeTable) -> NodeTable:
     """One file may hold both, and a model must not be shown its answers."""
     barred = labels.columns.column_names[label_column(labels)].strip().lower(), "split"
@@ -32,7 +38,7 @@ def without_labels(features: NodeTable, labels: NodeTable) -> NodeTable:
 def warn_if_alike(names: list[Any]) -> None:
     seen: dict[str, Any] = {}
     for name in names:
-        plain = unicodedata.normalize("NFKC", str(name)).casefold().rstrip(".")
+        plain = unicodedata.normalize("NFKC", str(name)).casefold().strip().rstrip(".")
         if seen.setdefault(plain, name) != name:
             warn(f"the labels {seen[plain]!r} and {name!r} look alike, and count as two classes")
 
@@ -88,7 +94,10 @@ def joined_features(g: Graph, table: NodeTable, drop_unknown: bool) -> np.ndarra
             f"{table.path} has no row for {lacking.size:,} of the nodes, such as "
             f"{g.nodes[lacking[:1]].tolist()[0]!r}; add them, or take a subgraph"
         )
-    return numbers_of(table)[places]
+    values, convention = numbers_of(table)
+    if convention:
+        print(f"  numbers:   with {convention}", file=sys.stderr)
+    return values[places]
 
 
 @dataclass(frozen=True, eq=False)

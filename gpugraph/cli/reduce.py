@@ -11,12 +11,13 @@ import typer
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
-from gpugraph.cli.graph_input import Device, Memory, Threads, check_output
+from gpugraph.cli.graph_input import Device, Memory, NoEscape, Threads, check_output
 from gpugraph.cli.models import with_flags
 from gpugraph.cli.node_data import warn_if_alike
 from gpugraph.io import tables
 from gpugraph.io.cells import NUMBER
 from gpugraph.io.files import open_output, output_format
+from gpugraph.io.formulas import escaping
 from gpugraph.io.sample_files import MISSING, SampleFile, read_samples
 
 _SUFFIXES = (*tables.TABLE_SUFFIXES, ".npy")
@@ -91,6 +92,7 @@ def reduce(
     device: Device = None,
     threads: Threads = None,
     memory: Memory = None,
+    no_escape: NoEscape = False,
 ) -> None:
     """Reduce a table or an array of samples to a few dimensions."""
     if form != "kernel" and (kernel or gamma or degree or (landmarks and method != "isomap")):
@@ -125,7 +127,8 @@ def reduce(
             dim = max(1, min(2, x[:1].size, len(x) - 1))
         classes = _classes(samples, given, method) if method in ("lda", "mfa") else None
         embedding = gg.to_numpy(model.set_params(n_components=dim).fit_transform(x, classes))
-    _write(given.kept, embedding, output)
+    with escaping(not no_escape):
+        _write(given.kept, embedding, output)
     print(
         f"wrote {output}: {len(x):,} samples in {embedding.shape[1]:,} dimensions", file=sys.stderr
     )
@@ -133,7 +136,7 @@ def reduce(
 
 def _describe(path: Path, given: SampleFile) -> None:
     count, *shape = given.features.shape
-    lines = [f"{path}: {count:,} samples of {' x '.join(map(str, shape))} features"]
+    lines = [f"{path}: {given.format}, {count:,} samples of {' x '.join(map(str, shape))} features"]
     if given.remark:
         lines.append(f"  columns:   {given.remark}")
     if names := given.kept.column_names:
@@ -162,6 +165,7 @@ def _classes(path: Path, given: SampleFile, method: str) -> np.ndarray:
             f"{path}: sample {row + 1:,} has no class, but {column[row].as_py()!r}; label it or "
             "remove it"
         )
+    texts = pc.replace_substring(texts, ",", ".")
     numeric = pc.all(pc.match_substring_regex(texts, NUMBER)).as_py()
     if numeric and pc.any(pc.match_substring(texts, ".")).as_py():
         column = texts.cast(pa.float64())  # so that 11, 11.0 and 1.1e+01 are one class
@@ -181,4 +185,4 @@ def _write(kept: Any, embedding: np.ndarray, output: Path) -> None:
     ]:
         raise ValueError(f"the column {taken[0]!r} has the name of an output; rename it")
     else:
-        tables.write_parts(tables.vector_parts(kept, embedding), output)
+        tables.write_parts(tables.vector_parts(kept, embedding), output, kept)

@@ -1,10 +1,9 @@
 """Parses one block of whole lines into edge columns.
 
 A block of plain integers goes straight through Arrow's CSV reader. Any other block is first
-tidied line by line, with Arrow's string kernels, which also keeps each row's line number.
+tidied line by line, which also keeps each row's line number.
 """
 
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,21 +12,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
+from gpugraph.io import rows
+from gpugraph.io.decimals import SPREADSHEET_ERRORS, plain_numbers
 from gpugraph.io.files import LineError
-from gpugraph.io.layout import BLANKS, Layout
-
-_QUOTED = r'"(?:[^"]|"")*"'
+from gpugraph.io.formulas import unescaped
+from gpugraph.io.layout import Layout
+from gpugraph.io.separators import BLANKS
 
 
 @dataclass(eq=False)
 class Block:
     source: Any  # NumPy integers, or Arrow strings
     target: Any
-    weight: np.ndarray | None
+    weight: Any  # None, NumPy floats, or Arrow strings if only the whole file tells their meaning
     lines: Sequence[int] | np.ndarray  # of each row
     edge_like_comments: list[tuple[int, str]]  # the first, if there is any
+    has_decimal_points: bool = False  # among the floats
 
 
 def decode(data: bytes, first_line: int) -> str:
@@ -56,20 +57,6 @@ def _narrowed(ids: np.ndarray) -> np.ndarray:
     return ids.astype(np.int32 if fits else np.int64)
 
 
-def _read_csv(data: Any, layout: Layout, types: tuple[Any, Any], **parsing: Any) -> list[Any]:
-    columns = layout.columns
-    wanted = {str(columns.source): types[0], str(columns.target): types[0]}
-    if columns.weight is not None:
-        wanted[str(columns.weight)] = types[1]
-    names = [str(position) for position in range(len(columns.names))]
-    return csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(**parsing),
-        csv.ConvertOptions(column_types=wanted, include_columns=list(wanted), null_values=[]),
-    ).columns
-
-
 def _parse_plain(data: bytes, first_line: int, layout: Layout) -> Block | None:
     separator = layout.separator
     if separator == BLANKS and b"\t" in data:
@@ -79,15 +66,28 @@ def _parse_plain(data: bytes, first_line: int, layout: Layout) -> Block | None:
     if layout.text_ids or any(mark in data for mark in (b'"', b"#", b"%")):
         return None
     try:
-        types = pa.int64(), pa.float64()
-        table = _read_csv(data, layout, types, delimiter=separator, ignore_empty_lines=False)
+        kinds = pa.int64(), pa.int64(), pa.float64()
+        types = dict(zip(layout.columns.wanted(), kinds, strict=False))
+        table = rows.read_columns(
+            data, len(layout.columns.names), types, delimiter=separator, ignore_empty_lines=False
+        )
     except pa.ArrowInvalid:
         return None
     if _may_hide_text_ids(data, separator):
         return None
     source, target, *weight = (column.to_numpy() for column in table)
     lines = range(first_line, first_line + len(source))
-    return Block(_narrowed(source), _narrowed(target), weight[0] if weight else None, lines, [])
+    weights = weight[0] if weight else None
+    points = _has_decimal_points(weights, data)
+    return Block(_narrowed(source), _narrowed(target), weights, lines, [], points)
+
+
+def _has_decimal_points(weights: np.ndarray | None, data: bytes) -> bool:
+    """1.000 counts too, since it is a thousand if other blocks have decimal commas."""
+    if weights is None or b"." not in data:
+        return False
+    has_fractions = any((part != np.trunc(part)).any() for part in (weights[:64], weights))
+    return has_fractions or b".000" in data
 
 
 def _may_hide_text_ids(data: bytes, separator: str) -> bool:
@@ -105,19 +105,15 @@ def _may_hide_text_ids(data: bytes, separator: str) -> bool:
 
 def _parse_any(data: bytes, first_line: int, layout: Layout, comments: bool) -> Block:
     text, separator = decode(data, first_line), layout.separator
-    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
-    numbers = np.arange(first_line, first_line + len(lines))
-    if '"' in text:
-        lines, numbers = _join_quoted_lines(lines, numbers, separator, comments)
-    lines = pc.ascii_trim(lines, " " if separator == "\t" else " \t")
-    skipped = pc.equal(pc.ascii_ltrim(lines, " \t" + separator), "")
+    lines, numbers, kept = rows.row_lines(text, first_line, separator, comments)
     suspects = []
     if comments and ("#" in text or "%" in text):
-        skipped = pc.or_(skipped, pc.match_substring_regex(lines, r"^\s*[#%]"))
-        like_edge = pc.match_substring_regex(lines, edge_like_comment(layout)).index(True).as_py()
-        suspects = [(int(numbers[like_edge]), lines[like_edge].as_py())] if like_edge >= 0 else []
-    kept = pc.invert(skipped)
-    lines, numbers = _tidy(lines.filter(kept), text, separator), numbers[np.asarray(kept)]
+        skipped = rows.comment_lines(lines)
+        kept, remarks = pc.and_not(kept, skipped), lines.filter(skipped)
+        first = pc.match_substring_regex(remarks, edge_like_comment(layout)).index(True).as_py()
+        if first >= 0:
+            suspects = [(int(numbers[np.asarray(skipped)][first]), remarks[first].as_py())]
+    lines, numbers = rows.tidy(lines.filter(kept), text, separator), numbers[np.asarray(kept)]
     if len(lines) == 0:
         none = np.empty(0, np.int32)
         return Block(
@@ -129,106 +125,49 @@ def _parse_any(data: bytes, first_line: int, layout: Layout, comments: bool) -> 
         if (empty := pc.equal(ids, "").index(True).as_py()) >= 0:
             problem = f"{layout.columns.describe(position)} has no id; fill it in or remove the row"
             raise LineError(numbers[empty], problem)
+        if comments and "#" in text:
+            _refuse_spreadsheet_errors(ids, lines, numbers)
+    if layout.escaped:
+        source, target = unescaped(source), unescaped(target)
     if not layout.text_ids:
         u, v = as_integers(source), as_integers(target)
         if u is not None and v is not None:
             source, target = u, v
-    weights = as_numbers(weight[0], numbers) if weight else None
+    floats = plain_numbers(weight[0]) if weight else None
+    weights = weight[0] if weight and floats is None else floats
     consecutive = numbers[-1] - numbers[0] + 1 == len(numbers)
     where = range(numbers[0], numbers[-1] + 1) if consecutive else numbers
-    return Block(source, target, weights, where, suspects)
+    return Block(source, target, weights, where, suspects, _has_decimal_points(floats, data))
+
+
+def _refuse_spreadsheet_errors(ids: Any, lines: Any, numbers: np.ndarray) -> None:
+    """They would merge unrelated nodes into one. In quotes, as we write them, they are ids."""
+    suspects = pc.is_in(ids, pa.array(SPREADSHEET_ERRORS, ids.type))
+    if not pc.any(suspects).as_py():
+        return
+    for error in ids.filter(suspects).unique().to_pylist():
+        bare = pc.and_not(pc.equal(ids, error), pc.match_substring(lines, f'"{error}"'))
+        if (row := bare.index(True).as_py()) >= 0:
+            problem = f"{error} is a spreadsheet's error; correct it or, if it is an id, quote it"
+            raise LineError(numbers[row], problem)
 
 
 def edge_like_comment(layout: Layout | None) -> str:
     """The pattern of a comment that could as well be an edge, such as `#python,#java`."""
     if layout is None:
         return r"^[#%][^\s#%]\S*?[\s,;|]+\S+$"
-    mark = r" \t" if layout.separator == BLANKS else _escaped(layout.separator)
+    mark = r" \t" if layout.separator == BLANKS else rows.as_pattern(layout.separator)
     return rf"^[#%][^\s#%][^{mark}]*([{mark}]+[^{mark}]+){{{len(layout.columns.names) - 1}}}$"
 
 
-def _escaped(separator: str) -> str:
-    return rf"\x{ord(separator):02x}"
-
-
-def _join_quoted_lines(
-    lines: Any, numbers: np.ndarray, separator: str, comments: bool
-) -> tuple[Any, np.ndarray]:
-    """Put back together the rows whose quoted values hold line breaks."""
-    mark = r" \t" if separator == BLANKS else _escaped(separator)
-    field = rf'(?: *{_QUOTED}[^"{mark}]*| *[^" {mark}][^{mark}]*| *)'
-    left_open = rf'^(?:{field}[{mark}])* *"(?:[^"]|"")*$'
-    opens = pc.match_substring_regex(lines, left_open)
-    if comments:
-        opens = pc.and_not(opens, pc.match_substring_regex(lines, r"^\s*[#%]"))
-    if not pc.any(opens).as_py():
-        return lines, numbers
-    texts, kept = lines.to_pylist(), np.ones(len(lines), bool)
-    for first in np.flatnonzero(opens):
-        if kept[first]:
-            row, inside, last = io.StringIO(), True, first
-            row.write(texts[first])
-            while inside:
-                last += 1
-                if last == len(texts):
-                    raise LineError(numbers[first], "a quote opens here and is never closed")
-                row.write("\n" + texts[last])
-                # The line goes on inside the quote, so test it with the opening quote put back.
-                inside = pc.match_substring_regex('"' + texts[last], left_open).as_py()
-            texts[first], kept[first + 1 : last + 1] = row.getvalue(), False
-    return pa.array(texts, lines.type).filter(kept), numbers[kept]
-
-
-def _tidy(lines: Any, text: str, separator: str) -> Any:
-    """Leave one separator between fields, and no blanks around them except inside quotes."""
-    mark = _escaped(separator)
-    if separator != BLANKS:
-        if f" {separator}" not in text and f"{separator} " not in text:
-            return lines
-        return pc.replace_substring_regex(lines, rf" *({_QUOTED}|[^{mark}]*?) *({mark}|$)", r"\1\2")
-    if '"' in text:
-        spaced = pc.replace_substring_regex(lines, rf"({_QUOTED}|[^ \t]+)[ \t]*", r"\1 ")
-        return pc.ascii_rtrim(spaced, " ")
-    return pc.binary_join(pc.ascii_split_whitespace(lines), pa.scalar(" ", lines.type))
-
-
 def _split_rows(lines: Any, numbers: np.ndarray, layout: Layout) -> list[Any]:
-    ragged = []
+    width = len(layout.columns.names)
 
-    def refuse(row: Any) -> str:
-        ragged.append(row)
-        return "error"
+    def describe(text: str, count: int) -> str:
+        return (
+            f"{text[:60]!r} has {count} field(s), but line {layout.width_line:,} has {width}; "
+            "correct the one that is wrong, or start it with # to skip it"
+        )
 
-    together = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-    text = pc.binary_join(together, pa.scalar("\n", lines.type))[0].as_buffer()
-    parsing = {
-        "delimiter": layout.separator,
-        "newlines_in_values": True,
-        "invalid_row_handler": refuse,
-    }
-    try:
-        return _read_csv(text, layout, (pa.large_string(),) * 2, **parsing)
-    except pa.ArrowInvalid:
-        if not ragged:
-            raise
-    row = ragged[0]
-    raise LineError(
-        numbers[row.number - 1],
-        f"{row.text[:60]!r} has {row.actual_columns} field(s), but line {layout.width_line:,} has "
-        f"{row.expected_columns}; correct the one that is wrong, or start it with # to skip it",
-    )
-
-
-def as_numbers(cells: Any, lines: np.ndarray) -> np.ndarray:
-    try:
-        return cells.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        if len(cells) == 1:
-            raise LineError(
-                lines[0],
-                f"the weight {cells[0].as_py()!r} is not a number; write it like 1234.5, or ignore "
-                "the weights with weight=False (--no-weight)",
-            ) from None
-    # Arrow does not say which cell failed, so halve until one is left.
-    half = len(cells) // 2
-    return np.concatenate([as_numbers(cells[:half], lines), as_numbers(cells[half:], lines[half:])])
+    wanted = layout.columns.wanted()
+    return rows.split_rows(lines, numbers, layout.separator, width, wanted, describe)

@@ -1,5 +1,6 @@
 """Whole files of rows and columns, as text or Parquet, and their columns as numbers."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,12 +14,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from gpugraph.io import parquet
-from gpugraph.io.files import LineError, open_input
-from gpugraph.io.layout import find_separator, split
+from gpugraph.io import parquet, rows
+from gpugraph.io.decimals import CellError, plain_numbers, written_numbers
+from gpugraph.io.files import open_input
+from gpugraph.io.head import Head, Line, starts_like_comment
+from gpugraph.io.separators import BLANKS, find_separator, split
 
 FRAME_INDEX = re.compile(r"__index_level_\d+__|unnamed: \d+")
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+_LINE = re.compile(rb"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
+_TRUTHS = ["false", "true"]
+_REMARK = r"^\s*[#%]+(\s|$)"  # unlike #python, which may be an id
 
 Fault = Callable[[int, str], ValueError]  # from a row and what is wrong in it
 
@@ -55,58 +62,115 @@ def line_of(data: bytes, row: int) -> int:
 
 
 def text_cells(data: bytes) -> list[Any]:
-    """Columns of trimmed text, so that an id such as 007 stays what it is. No row is blank."""
-    head = next((line for line in data[: 1 << 24].splitlines() if line.strip()), b"")
-    first = head.decode("utf-8-sig")
-    separator = "\t" if "\t" in first.strip() else find_separator([first])
-    names = [str(i) for i in range(len(split(first, separator)))]
-    ragged = []
+    """Of a file that has nothing but rows, so that `line_of` finds them again."""
+    first = next((line for line in numbered_lines(data) if line[1].strip()), (1, ""))
+    return cells_from(data, Head(find_separator([first[1]], tabs_matter), [], [], [first]), False)
 
-    def skip(row: Any) -> str:
-        ragged.extend([row] * bool(row.text.strip()))
-        return "skip"
 
-    table = csv.read_csv(
-        pa.BufferReader(data),
-        csv.ReadOptions(column_names=names, block_size=1 << 24),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=skip),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
-    if ragged:
-        texts = {row.text.encode(): row.actual_columns for row in ragged}
-        found = ((n, texts[line]) for n, line in enumerate(data.splitlines(), 1) if line in texts)
-        line, count = next(found, (None, ragged[0].actual_columns))
-        problem = f"a row has {count:,} cells, and the first row has {len(names):,}"
-        raise LineError(line, problem) if line else ValueError(problem)
-    cells = [pc.utf8_trim_whitespace(column) for column in table.columns]
-    filled = np.any([pc.not_equal(column, "").to_numpy() for column in cells], axis=0)
-    if not filled.any():
+def numbered_lines(data: bytes) -> Iterator[Line]:
+    return enumerate((match[1].decode() for match in _line_matches(data)), 1)
+
+
+def _line_matches(data: bytes) -> Iterator[re.Match[bytes]]:
+    return _LINE.finditer(data, len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8))
+
+
+def is_remark(text: str) -> bool:
+    return bool(re.match(_REMARK, text))
+
+
+def tabs_matter(texts: list[str]) -> bool:
+    return len({text.count("\t") for text in texts}) == 1
+
+
+def cells_from(data: bytes, head: Head, comments: bool) -> list[Any]:
+    """Columns of trimmed text, from the first row of `head` on. No row is blank."""
+    line, first = head.lines[0]
+    if not first:
         raise ValueError("it has no rows")
-    return [column.filter(filled) for column in cells]
+    start = next(islice(_line_matches(data), line - 1, None)).start()
+    width = len(split(first, head.separator))
+    cells = _tidy_cells(data, start, head.separator, width) or _any_cells(
+        data[start:], line, head.separator, width, comments
+    )
+    filled = [pc.not_equal(column, "").to_numpy() for column in cells]
+    if comments and width > 1:  # a spreadsheet pads a comment to the table's width
+        filled[0] = filled[0] & ~pc.match_substring_regex(cells[0], _REMARK).to_numpy()
+    kept = np.any(filled, axis=0)
+    if not kept.any():
+        raise ValueError("it has no rows")
+    return cells if kept.all() else [column.filter(kept) for column in cells]
 
 
-def with_header(cells: list[Any]) -> Any:
-    return pa.table([column[1:] for column in cells], names=[column[0].as_py() for column in cells])
+def _tidy_cells(data: bytes, start: int, separator: str, width: int) -> list[Any] | None:
+    """Straight through Arrow's reader, if that is enough."""
+    if separator == BLANKS and b"\t" in data:
+        if b" " in data:
+            return None
+        separator = "\t"
+    names = [str(i) for i in range(width)]
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data).slice(start)),
+            csv.ReadOptions(column_names=names, block_size=1 << 24),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    cells = [pc.utf8_trim_whitespace(column) for column in table.columns]
+    # Blanks inside quotes belong to the value, and Arrow does not say where they stood.
+    if b'"' in data and not pa.table(cells, names=names).equals(table):
+        return None
+    return cells
+
+
+def _any_cells(data: bytes, line: int, separator: str, width: int, comments: bool) -> list[Any]:
+    text = rows.plain_line_ends(data).decode()
+    lines, numbers, kept = rows.row_lines(text, line, separator, comments=False)
+
+    def describe(row: str, count: int) -> str | None:
+        if comments and (is_remark(row) or (count == 1 and starts_like_comment(row))):
+            return None
+        advice = "; correct it, or start a title or a remark with '# '" * comments
+        return f"a row has {count:,} cells, and the first row has {width:,}{advice}"
+
+    if not pc.any(kept).as_py():
+        raise ValueError("it has no rows")
+    lines, numbers = rows.tidy(lines.filter(kept), text, separator), numbers[np.asarray(kept)]
+    cells = rows.split_rows(lines, numbers, separator, width, list(range(width)), describe)
+    return cells if '"' in text else [pc.utf8_trim_whitespace(column) for column in cells]
 
 
 def number_table(columns: Any, path: Path, fault: Fault) -> np.ndarray:
-    out = np.empty((columns.num_columns, columns.num_rows))
-    for values, name, column in zip(out, columns.column_names, columns.columns, strict=True):
-        values[:] = _as_numbers(path, fault, name, column)
+    return numbers_and_convention(columns, path, fault)[0]
+
+
+def numbers_and_convention(columns: Any, path: Path, fault: Fault) -> tuple[np.ndarray, str]:
+    """The convention, such as "decimal commas", is empty if it is the plain one."""
+    names, out = columns.column_names, np.empty((columns.num_columns, columns.num_rows))
+    texts, all_plain, convention = [], True, ""
+    for i, column in enumerate(columns.columns):
+        if (values := plain_numbers(column)) is not None:
+            out[i] = values
+            texts += [i] * is_text(column)
+        elif not is_text(column):
+            raise ValueError(f"{path}: column {names[i]!r} holds {column.type}, not numbers")
+        elif (truths := pc.index_in(pc.utf8_lower(column), pa.array(_TRUTHS))).null_count == 0:
+            out[i] = truths.to_numpy()
+        else:
+            texts.append(i)
+            all_plain = False
+    if not all_plain:
+        try:
+            out[texts], convention = written_numbers([columns[i].fill_null("nan") for i in texts])
+        except CellError as error:
+            name = names[texts[error.column]]
+            raise fault(
+                error.row, f"column {name!r} holds {error.text!r}, {error.problem}"
+            ) from None
+    for name, values in zip(names, out, strict=True):
         if not np.isfinite(values).all():
             row = int(np.argmin(np.isfinite(values)))
             raise fault(row, f"column {name!r} is missing or not finite; fill it in")
-    return out.T
-
-
-def _as_numbers(path: Path, fault: Fault, name: str, column: Any) -> np.ndarray:
-    try:
-        return column.cast(pa.float64(), safe=False).to_numpy()
-    except pa.ArrowException as error:
-        if not is_text(column):
-            raise ValueError(f"{path}: column {name!r} holds {column.type}, not numbers") from error
-    truths = pc.index_in(pc.utf8_lower(column), pa.array(["false", "true"]))
-    if truths.null_count == 0:
-        return truths.to_numpy()
-    row = pc.match_substring_regex(column, NUMBER).index(False).as_py()
-    raise fault(row, f"column {name!r} holds {column[row].as_py()!r}, not a number like 1.5")
+    return out.T, convention

@@ -11,17 +11,21 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.backend import HOST
+from gpugraph.backend.arguments import warn
 from gpugraph.backend.threads import parallel_map
 from gpugraph.io.blocks import Block, decode, edge_like_comment, parse_block
+from gpugraph.io.decimals import DECIMAL_COMMAS, CellError, written_numbers
 from gpugraph.io.declaration import Declaration
 from gpugraph.io.edge_table import EdgeTable, Request
 from gpugraph.io.files import LineError
-from gpugraph.io.layout import BLANKS, Layout, Line, is_comment, text_layout
+from gpugraph.io.formulas import UNESCAPED
+from gpugraph.io.head import Line, read_head
+from gpugraph.io.layout import Layout, edge_list, text_layout
+from gpugraph.io.rows import plain_line_ends
+from gpugraph.io.separators import BLANKS
 
 BLOCK_BYTES = 1 << 20
 _LONGEST_ROW = 1 << 24
-_SAMPLE_ROWS = 100
-_FORMAT_NAMES = {BLANKS: "blanks", "\t": "tabs", ",": "commas", ";": "semicolons"}
 
 
 def read_delimited(
@@ -29,12 +33,17 @@ def read_delimited(
 ) -> EdgeTable:
     """`head` is what was already read from `stream`."""
     texts = _whole_lines(head.removeprefix(codecs.BOM_UTF8), stream, advance)
-    comments, rows, seen = _sample(texts, request)
-    if not rows:
+    seen: list[tuple[int, bytes]] = []
+    top = read_head(_lines(texts, seen), edge_list(request), request.separator)
+    comments = top.comments
+    if not top.lines:
         _refuse_edge_like(_edge_like(comments, None), request)
         none, declared = np.empty(0, np.int32), Declaration.among(text for _, text in comments)
         return EdgeTable(none, none, None, "text", "no rows", None, str, declared.directed)
-    layout = text_layout(comments, rows, request)
+    layout = text_layout(top, request)
+    if top.titles and top.separator == BLANKS and not any(layout.columns.names):
+        line, title = top.titles[-1]  # its words may as well be a faulty row
+        warn(f"line {line:,}, {title[:60]!r}, was skipped as a title; start it with # to confirm")
     held = 0
 
     def parse(text: tuple[int, bytes]) -> Block:
@@ -56,12 +65,12 @@ def read_delimited(
         join = _join_as_text
         before = _edge_like(comments[: len(comments) - any(layout.columns.names)], layout)
         _refuse_edge_like(before + [c for b in blocks for c in b.edge_like_comments], request)
-    weights = None if layout.columns.weight is None else np.concatenate([b.weight for b in blocks])
+    weights, convention = (None, "") if layout.columns.weight is None else _join_weights(blocks)
     return EdgeTable(
         join(source),
         join(target),
         weights,
-        f"text separated by {_FORMAT_NAMES.get(layout.separator, repr(layout.separator))}",
+        ", ".join(filter(None, [top.describe(), convention, UNESCAPED * layout.escaped])),
         *layout.columns.origins(),
         _line_finder([block.lines for block in blocks]),
         layout.directed,
@@ -87,33 +96,41 @@ def _whole_lines(
                 raise LineError(line, f"it is longer than the limit of {_LONGEST_ROW:,} bytes")
             if end == 0 or (inside_quotes and len(data) <= _LONGEST_ROW):
                 continue
-        block, data = data[:end], data[end:]
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        block, data = plain_line_ends(data[:end]), data[end:]
         yield line, block
         line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
-def _sample(
-    texts: Iterator[tuple[int, bytes]], request: Request
-) -> tuple[list[Line], list[Line], list[tuple[int, bytes]]]:
-    """The comments before the first row, the first rows, and the blocks that they came from."""
-    comments: list[Line] = []
-    rows: list[Line] = []
-    seen = []
+def _lines(texts: Iterator[tuple[int, bytes]], seen: list[tuple[int, bytes]]) -> Iterator[Line]:
+    """Adds to `seen` the blocks that it takes."""
     for first_line, data in texts:
         seen.append((first_line, data))
         for line, raw in enumerate(io.BytesIO(data), first_line):
             text = decode(raw, line).rstrip("\n")
             if "\0" in text:
                 raise LineError(line, "this is not UTF-8 text; save the file as UTF-8")
-            if is_comment(text, request):
-                comments += [] if rows else [(line, text.strip())]
-            elif text.strip(" \t,;|"):
-                rows.append((line, text))
-            if len(rows) == _SAMPLE_ROWS:
-                return comments, rows, seen
-    return comments, rows, seen
+            yield line, text
+
+
+def _join_weights(blocks: list[Block]) -> tuple[np.ndarray, str]:
+    """The weights, and their convention if it is not the plain one."""
+    written = [block for block in blocks if not isinstance(block.weight, np.ndarray)]
+    convention = ""
+    if written:
+        try:
+            values, convention = written_numbers([block.weight for block in written])
+        except CellError as error:
+            problem = f"the weight {error}; weight=False (--no-weight) ignores the weights"
+            raise LineError(written[error.column].lines[error.row], problem) from None
+        for block, floats in zip(written, values, strict=True):
+            block.weight = floats
+    pointed = next((block for block in blocks if block.has_decimal_points), None)
+    if pointed and convention == DECIMAL_COMMAS:
+        raise ValueError(
+            f"the weights in lines {pointed.lines[0]:,} to {pointed.lines[-1]:,} have points, and "
+            "others have decimal commas; use one decimal mark, and none between thousands"
+        )
+    return np.concatenate([block.weight for block in blocks]), convention
 
 
 def _edge_like(comments: list[Line], layout: Layout | None) -> list[Line]:

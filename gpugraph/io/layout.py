@@ -1,21 +1,20 @@
-"""Decides how a file is laid out: separator, header, columns, weights and direction.
+"""Decides how an edge list is laid out: header, columns, weights and direction.
 
-Every rule is here, and sees only the file's first lines. docs/files.md states them for users.
+The rules see only the file's first lines. docs/files.md states them for users.
 """
 
-import csv
 import numbers
 import re
 from dataclasses import dataclass
 
+from gpugraph.io.decimals import is_number
 from gpugraph.io.declaration import Declaration
 from gpugraph.io.edge_table import Column, Request
 from gpugraph.io.files import LineError
+from gpugraph.io.formulas import announces_escapes
+from gpugraph.io.head import Head, Kind, starts_like_comment
+from gpugraph.io.separators import split
 
-BLANKS = " "  # as a separator: any run of spaces and tabs
-COMMENT_MARKS = ("#", "%")
-
-_SEPARATORS = ("\t", ";", ",", "|")
 _END_NAMES = [
     ("source", "target"),
     ("source", "destination"),
@@ -25,11 +24,9 @@ _END_NAMES = [
     ("node1", "node2"),
     ("id1", "id2"),
 ]
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)|0x[\da-f]+", re.I)
+_HEXADECIMAL = re.compile(r"0x[\da-f]+", re.I)
 _KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
 _SAYS_DIRECTED = re.compile(r"\bdirected\b", re.I)
-
-Line = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,9 @@ class Columns:
     source: int
     target: int
     weight: int | None
+
+    def wanted(self) -> list[int]:
+        return [i for i in (self.source, self.target, self.weight) if i is not None]
 
     def describe(self, position: int) -> str:
         name = self.names[position]
@@ -59,16 +59,27 @@ class Layout:
     directed: bool | None
     mentions_direction: bool
     text_ids: bool
+    escaped: bool
     header_unknown: bool  # nothing told whether the first row is an edge; it is read as one
 
 
-def is_comment(text: str, request: Request) -> bool:
-    return request.comments is not False and text.lstrip().startswith(COMMENT_MARKS)
+def edge_list(request: Request) -> Kind:
+    def is_header(row: list[str]) -> bool:
+        asked = {name.lower() for name in _asked_names(request)}
+        is_asked = asked and asked <= set(map(str.lower, row))
+        return request.header is not False and bool(_named_ends(row) or is_asked)
+
+    return Kind(
+        lambda text: request.comments is not False and starts_like_comment(text),
+        is_header,
+        lambda texts: _named_ends(split(texts[0], "\t")) is not None,
+        fewest_columns=2,
+    )
 
 
-def text_layout(comments: list[Line], lines: list[Line], request: Request) -> Layout:
-    """From the comments before the first row, and the first rows; there is at least one."""
-    separator = request.separator or find_separator([text for _, text in lines])
+def text_layout(head: Head, request: Request) -> Layout:
+    """`head` has at least one row."""
+    separator, comments, lines = head.separator, head.comments, head.lines
     rows = [split(text, separator) for _, text in lines]
     first_line = width_line = lines[0][0]
     if len(rows[0]) < 2:
@@ -83,8 +94,10 @@ def text_layout(comments: list[Line], lines: list[Line], request: Request) -> La
         names, header = commented, False
     elif header is None:
         header = _has_header(rows, request)
+    if request.header is None and not any(names) and not _named_ends(rows[0]):
+        _refuse_second_header(head, rows)
     if header:
-        names, rows, first_line = rows[0], rows[1:], first_line + 1
+        names, rows, first_line = rows[0], rows[1:], first_line + 1 + lines[0][1].count("\n")
 
     remarks = [text for _, text in comments]
     declared = Declaration.among(remarks)
@@ -105,45 +118,29 @@ def text_layout(comments: list[Line], lines: list[Line], request: Request) -> La
         first_line,
         width_line,
         directed,
-        says_directed([*remarks, *others]),
+        says_directed([*remarks, *others, *(text for _, text in head.titles)]),
         declared.text_ids,
+        bool(header) and announces_escapes(lines[0][1], separator),
         header_unknown=header is None,
     )
+
+
+def _refuse_second_header(head: Head, rows: list[list[str]]) -> None:
+    if len(rows) > 1 and _named_ends(rows[1]):
+        (line, first), (_, second) = head.lines[:2]
+        raise LineError(
+            line,
+            f"{first[:60]!r} may be an edge, or a title above the header {second[:60]!r}; start a "
+            "title with #, or pass header=False (--no-header)",
+        )
 
 
 def says_directed(texts: list[str]) -> bool:
     return any(map(_SAYS_DIRECTED.search, texts))
 
 
-def split(text: str, separator: str) -> list[str]:
-    if separator == BLANKS:
-        text = text.replace("\t", " ").strip()
-    try:
-        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error as error:
-        raise ValueError(f"it does not look like an edge list ({error})") from None
-    return [cell.strip() for cell in cells]
-
-
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
-
-
-def find_separator(texts: list[str]) -> str:
-    words = [text.split() for text in texts[1:] or texts]
-    # Two whole numbers first: any later comma is inside a value.
-    if all(len(row) > 1 and re.fullmatch(r"-?\d+ -?\d+", " ".join(row[:2])) for row in words):
-        tables = [split(text, "\t") for text in texts]
-        # Tabs still matter if a header or a cell holds spaces, or a later cell is empty.
-        regular = len({len(row) for row in tables}) == 1 and len(tables[0]) > 1
-        uneven = len({len(text.split()) for text in texts}) > 1
-        return "\t" if regular and uneven and all(all(row[:2]) for row in tables) else BLANKS
-    unquoted = [re.sub(r'"[^"]*("|$)', "_", text).strip() for text in texts]
-    for separator in _SEPARATORS:
-        if 2 * sum(separator in text for text in unquoted) > len(texts):
-            aligned = separator == "\t" and any(re.match(r"[^\t]*\t\t", text) for text in unquoted)
-            return BLANKS if aligned and not _named_ends(split(texts[0], "\t")) else separator
-    return next((mark for mark in _SEPARATORS[1:] if mark in unquoted[0]), BLANKS)
+    return is_number(cell) or bool(_HEXADECIMAL.fullmatch(cell))
 
 
 def _plain(name: str) -> str:
@@ -173,11 +170,12 @@ def _has_header(rows: list[list[str]], request: Request) -> bool | None:
     first, body = rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]
     if _named_ends(first) or _asked_names(request):
         return True
-    if any(map(_is_number, first)) or not body:
+    has_numbers = any(map(_is_number, first))
+    if not has_numbers and "weight" in map(str.lower, first[2:]):
+        return True
+    if has_numbers or not body:
         # A data frame's default column names, after an index column with no name.
         return first[0] == "" and first[1:] == [str(i) for i in range(len(first) - 1)]
-    if "weight" in map(str.lower, first[2:]):
-        return True
     above_numbers = [all(_is_number(row[i]) for row in body) for i in range(len(first))]
     return True if any(above_numbers) else None
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,29 @@ import pyarrow.compute as pc
 from gpugraph.backend import HOST, Array, to_numpy
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
+from gpugraph.io.cells import contents_of, numbered_lines
 from gpugraph.io.edge_table import Request
-from gpugraph.io.files import open_input
-from gpugraph.io.layout import COMMENT_MARKS
+from gpugraph.io.files import LineError
+from gpugraph.io.formulas import unescaped
+from gpugraph.io.head import (
+    BLANK_ROW,
+    MOST_TITLE_LINES,
+    declared_separator,
+    describe_title,
+    starts_like_comment,
+)
 from gpugraph.io.read import read_table
+from gpugraph.io.rows import plain_line_ends
+from gpugraph.io.separators import SEPARATORS, split
 from gpugraph.io.tables import node_column
+from gpugraph.io.text_tables import text_table
 
-_NODE_HEADER = re.compile(r"(nodes?[\s_-]?)?(ids?|names?)?", re.I)
+_NODE_HEADER = re.compile(r"nodes?|(nodes?[\s_-]?)?(ids?|names?)", re.I)
 
 
 @runs_on_graph_device
-def read_pairs(g: Graph, path: Path, request: Request) -> Array:
-    """The rows of each pair in an edge list, in the file's order."""
+def read_pairs(g: Graph, path: Path, request: Request) -> tuple[Array, str]:
+    """The rows of each pair in an edge list, in the file's order, and how it was read."""
     table = read_table(path, request, True, progress=False)
     try:
         rows = [_known_rows(g, ids) for ids in (table.source, table.target)]
@@ -32,30 +44,58 @@ def read_pairs(g: Graph, path: Path, request: Request) -> Array:
         if error.row == 0 and table.header_unknown:
             advice = "; if this row names the columns, pass --pairs-header"
         raise ValueError(f"{path}: {table.place_of(error.row)}: {error.problem}{advice}") from None
-    return g._backend.xp.stack(rows, axis=1)
+    return g._backend.xp.stack(rows, axis=1), f"{table.format}, pairs from {table.ends_from}"
 
 
 @runs_on_graph_device
-def read_nodes(g: Graph, path: Path) -> Array:
-    """The rows of a file's ids. Comments and a header such as `node` count only if they are ids."""
+def read_nodes(g: Graph, path: Path) -> tuple[Array, str]:
+    """The rows of a file's ids, and how it was read. A line that is an id is never skipped."""
+    with contents_of(path) as data:
+        text = pa.array([plain_line_ends(data).decode("utf-8-sig")], pa.large_string())
+        lines = pc.utf8_trim_whitespace(pc.split_pattern(text, "\n").values)
+        rows = rows_or_unknown(g, _unquoted(lines))
+        if bool(g._backend.xp.any(rows < 0)):  # a spreadsheet may add empty columns
+            bare = _unquoted(pc.utf8_rtrim(lines, "".join(SEPARATORS) + " "))
+            rows = g._backend.xp.where(rows < 0, rows_or_unknown(g, bare), rows)
+        unknown, titles, start = to_numpy(rows < 0), [], 0
+        for number, line in islice(numbered_lines(data), MOST_TITLE_LINES):
+            if not unknown[number - 1]:
+                break
+            names = max((split(line, mark) for mark in SEPARATORS), key=len)
+            if any(map(_NODE_HEADER.fullmatch, names)) and not starts_like_comment(line):
+                if sum(map(bool, names)) > 1 or not names[0]:
+                    return _column_of_nodes(g, data)
+                start = number
+                break
+            titles += [(number, line)] * (not _is_skipped(line))
+        suspects = np.flatnonzero(unknown[start:]) + start
+        for place, line in zip(suspects, lines.take(suspects).to_pylist(), strict=True):
+            if not _is_skipped(line):
+                advice = "give one id on each line, and start a title with #"
+                raise LineError(int(place) + 1, f"{_unknown(line)}; {advice}")
+    return rows[rows >= 0], "an id on each line" + describe_title(titles if start else [])
+
+
+def _unquoted(lines: Any) -> Any:
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(lines, 1, -1), '""', '"')
+    return pc.if_else(pc.match_substring_regex(lines, '^".*"$'), inner, lines)
+
+
+def _is_skipped(line: str) -> bool:
+    return bool(re.match(BLANK_ROW, line) or starts_like_comment(line) or declared_separator(line))
+
+
+def _column_of_nodes(g: Graph, data: bytes) -> tuple[Array, str]:
+    table = text_table(data)
+    named = [cells for cells in table.cells if _NODE_HEADER.fullmatch(cells[0].as_py())]
+    named = [cells for cells in named if cells[0].as_py().lower() == "node"] or named
+    if len(named) != 1:
+        raise ValueError("it has several columns; name the one with the ids 'node'")
     try:
-        with open_input(path) as stream:
-            lines = stream.read().decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it so, with an id on each line") from None
-    ids = pc.utf8_trim_whitespace(pa.array(lines, pa.large_string()))
-    quoted = pc.replace_substring(pc.utf8_slice_codeunits(ids, 1, -1), '""', '"')
-    ids = pc.if_else(pc.match_substring_regex(ids, '^".*"$'), quoted, ids)
-    rows = rows_or_unknown(g, ids)
-    first = pc.match_substring_regex(ids, f"^[^{''.join(COMMENT_MARKS)}]").index(True).as_py()
-    for line in np.flatnonzero(to_numpy(rows < 0)).tolist():
-        text = ids[line].as_py()
-        header = line == first and _NODE_HEADER.fullmatch(text)
-        if text and not header and not text.startswith(COMMENT_MARKS):
-            raise ValueError(
-                f"{path}: line {line + 1:,}: {_unknown(text)}; give one id on each line"
-            )
-    return rows[rows >= 0]
+        rows = _known_rows(g, named[0][1:])
+    except RowError as error:
+        raise ValueError(f"row {error.row + 1:,} below the header: {error.problem}") from None
+    return rows, f"{table.format}, ids from column {named[0][0].as_py()!r}"
 
 
 @runs_on_graph_device
@@ -81,7 +121,26 @@ def _known_rows(g: Graph, column: Any) -> Array:
 def rows_or_unknown(g: Graph, column: Any) -> Array:
     """-1 for an unknown id. A file's ids may look like integers where the graph's do not."""
     ids, index = as_ids("the file", column, HOST), g._index
+    if is_text(ids) and index.is_text:
+        rows = index.find(ids)
+        unknown = to_numpy(rows < 0)
+        return index.find(_respelled(g, ids, unknown)) if unknown.any() else rows
     if is_text(ids) == index.is_text:
         return index.find(as_ids("the file", ids, g._backend))
     as_text = NodeIndex(g._backend, node_column(g).cast(pa.large_string()))
     return as_text.find((ids if is_text(ids) else pa.array(ids)).cast(pa.large_string()))
+
+
+def _respelled(g: Graph, ids: Any, unknown: np.ndarray) -> Any:
+    """`ids` as the graph has them, where saving a file has changed only their spelling."""
+    if not pc.any(pc.match_substring_regex(ids.filter(unknown), r"^['\s]|\s$|[^ -~]")).as_py():
+        return ids
+    nodes = node_column(g)
+    ids = ids.cast(nodes.type)
+    # A spreadsheet keeps the marks of escaped cells, but not the header that announces them.
+    if pc.any(pc.is_in(unescaped(ids.filter(unknown)), nodes)).as_py():
+        ids = unescaped(ids)
+    # An accent may be stored with its letter or after it.
+    loose = pc.utf8_normalize(pc.utf8_trim_whitespace(ids), "NFD")
+    alike = pc.index_in(loose, pc.utf8_normalize(nodes, "NFD"))
+    return pc.coalesce(nodes.take(pc.coalesce(pc.index_in(ids, nodes), alike)), ids)

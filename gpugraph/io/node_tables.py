@@ -1,5 +1,6 @@
 """Files of features and labels, with a row for each node."""
 
+import codecs
 import io
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,12 @@ from gpugraph.io.cells import (
     FRAME_INDEX,
     contents_of,
     is_parquet,
-    number_table,
+    numbers_and_convention,
     parquet_table,
-    text_cells,
-    with_header,
 )
+from gpugraph.io.rows import plain_line_ends
+from gpugraph.io.text_tables import ID_NAME, text_table, with_header
 
-_ID_NAMES = ("node", "node_id", "nodeid", "id")
 _LABEL_NAMES = ("label", "class")
 _PARTS = {
     "train": "train",
@@ -38,25 +38,32 @@ class NodeTable:
     ids: Any  # as text, or as Parquet has them
     id_name: str
     columns: Any  # the others, as an Arrow table
+    format: str
 
     def fault(self, row: int, problem: str) -> ValueError:
         return ValueError(f"{self.path}: row {row + 1:,} below the header: {problem}")
 
 
 def is_id_name(name: str) -> bool:
-    return name.strip().lower() in _ID_NAMES
+    return bool(ID_NAME.fullmatch(name.strip()))
 
 
 def read_node_file(path: Path) -> Any:
     """A NodeTable, or the array or sparse matrix of a Matrix Market file."""
     with contents_of(path) as data:
-        if data[:64].lower().startswith(matrix_market.BANNER):
-            return scipy.io.mmread(io.BytesIO(data), spmatrix=False)
-        table = parquet_table(data) if is_parquet(data) else with_header(text_cells(data))
+        if data[:64].removeprefix(codecs.BOM_UTF8).lower().startswith(matrix_market.BANNER):
+            plain = plain_line_ends(data.removeprefix(codecs.BOM_UTF8))
+            return scipy.io.mmread(io.BytesIO(plain), spmatrix=False)
+        if is_parquet(data):
+            table, form = parquet_table(data), "Parquet"
+        else:
+            text = text_table(data)
+            table, form = with_header(text.cells), text.format
     names = [name.strip().lower() for name in table.column_names]
     # A data frame's index may hold the ids, or only number the rows.
     named = [i for i, name in enumerate(names) if name and not FRAME_INDEX.fullmatch(name)]
-    key = next((names.index(name) for name in _ID_NAMES if name in names), None)
+    keys = [i for i, name in enumerate(names) if is_id_name(name)]
+    key = min(keys, key=lambda i: (names[i] != "node", names[i] == "id"), default=None)
     if key is None and len(named) == 1 < len(names):
         key = min(set(range(len(names))) - set(named))
     if key is None and 1 < len(named) < len(names) and (named[0] or names[-1]):
@@ -69,14 +76,14 @@ def read_node_file(path: Path) -> Any:
         raise ValueError(f"{path} needs a header row, a column of ids and at least one other")
     if pa.types.is_floating(table.column(key).type):
         raise ValueError(f"{path}: the first column holds no ids; name their column 'node'")
-    found = NodeTable(path, table.column(key), table.column_names[key], table.select(others))
+    found = NodeTable(path, table.column(key), table.column_names[key], table.select(others), form)
     if found.ids.null_count:
         raise found.fault(found.ids.is_null().index(True).as_py(), "the id is missing")
     return found
 
 
-def numbers_of(table: NodeTable) -> np.ndarray:
-    return number_table(table.columns, table.path, table.fault)
+def numbers_of(table: NodeTable) -> tuple[np.ndarray, str]:
+    return numbers_and_convention(table.columns, table.path, table.fault)
 
 
 def label_column(table: NodeTable) -> int:
@@ -106,7 +113,7 @@ def labels_of(table: NodeTable, no_label: str | None) -> tuple[Any, np.ndarray |
     texts = labels.cast(pa.string())
     if no_label:
         labels = pc.if_else(pc.equal(texts, no_label), None, labels)
-    row = pc.match_substring_regex(texts, r"^-?\d*\.\d*[1-9]").index(True).as_py()
+    row = pc.match_substring_regex(texts, r"^-?\d*(\.\d*[1-9]|,\d*[1-9]\d*$)").index(True).as_py()
     if row >= 0:
         raise table.fault(row, f"the label {texts[row].as_py()} is a measure, not a class")
     if "split" not in names:

@@ -26,9 +26,7 @@ def read_parquet(path: Path, request: Request) -> EdgeTable:
         columns = choose_columns(names, [True] * len(names), request)
         rows = file.metadata.num_rows
         HOST.require_memory(48 * rows, f"reading {rows:,} edges", "use fewer edges")
-        chosen = [
-            names[i] for i in (columns.source, columns.target, columns.weight) if i is not None
-        ]
+        chosen = [names[i] for i in columns.wanted()]
         table = file.read(chosen)
         others = [name for name in names if name not in chosen]
         first = next(file.iter_batches(1, columns=others), None) if others else None

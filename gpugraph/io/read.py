@@ -19,6 +19,7 @@ from gpugraph.io import matrix_market, native, parquet
 from gpugraph.io.delimited import read_delimited
 from gpugraph.io.edge_table import EdgeTable, Request
 from gpugraph.io.files import open_input
+from gpugraph.io.rows import plain_line_ends
 from gpugraph.io.tables import node_column
 from gpugraph.kernels.edge_keys import entry_rows
 
@@ -53,7 +54,8 @@ def read_graph(
     """Read a delimited or Parquet edge list, a Matrix Market file or a native .arrow file.
 
     Text is UTF-8, and may be compressed (.gz, .bz2, .zst). Ids are integers if every one prints
-    back as it was written, and strings otherwise.
+    back as it was written, and strings otherwise. A title above the table is skipped, and weights
+    may have decimal commas.
 
     Parameters
     ----------
@@ -193,7 +195,8 @@ def read_table(path: Path, request: Request, directed: bool | None, progress: bo
                 return parquet.read_parquet(path, request)
             text = head.removeprefix(codecs.BOM_UTF8).lstrip()
             if text.lower().startswith(matrix_market.BANNER):
-                return matrix_market.read_matrix_market(text + stream.read(), request, directed)
+                data = plain_line_ends(text + stream.read())
+                return matrix_market.read_matrix_market(data, request, directed)
             return read_delimited(head, stream, request, advance)
         except (ValueError, OverflowError, pa.ArrowNotImplementedError) as error:
             raise ValueError(f"{path}: {error}") from None

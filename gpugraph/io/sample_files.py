@@ -12,19 +12,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpugraph.backend.arguments import warn
 from gpugraph.io.cells import (
     FRAME_INDEX,
-    NUMBER,
     contents_of,
     is_parquet,
     is_text,
-    number_table,
+    numbers_and_convention,
     parquet_table,
-    text_cells,
-    with_header,
 )
+from gpugraph.io.decimals import SPREADSHEET_ERRORS, is_number
+from gpugraph.io.text_tables import text_table, with_header
 
-MISSING = ("", "na", "n/a", "nan", "null", "#n/a", "?")  # in lower case
+MISSING = ("", "na", "n/a", "nan", "null", "?", *map(str.lower, SPREADSHEET_ERRORS))
 
 _ARRAY_STARTS = (np.lib.format.MAGIC_PREFIX, b"PK\x03\x04")
 _LABEL_NAMES = ("label", "labels", "class", "target")
@@ -38,6 +38,7 @@ class SampleFile:
     features: np.ndarray
     kept: Any  # the columns that are no features, as an Arrow table
     label: int | None  # which of those holds the classes
+    format: str = "NumPy"
     remark: str = ""
 
 
@@ -50,7 +51,9 @@ def read_samples(
             return _of_arrays(data, array, label, keep)
         if array is not None:
             raise ValueError("--array is for an .npz file, and this is a table")
-        table, titled = (parquet_table(data), True) if is_parquet(data) else _of_text(data, header)
+        table, titled, form = (
+            (parquet_table(data), True, "Parquet") if is_parquet(data) else _of_text(data, header)
+        )
         names = table.column_names
         chosen = _label_among(names, label)
         asked = {chosen, *(_position(names, name) for name in keep)}
@@ -65,42 +68,67 @@ def read_samples(
         where = f"row {row + 1:,}" + " below the header" * titled
         return ValueError(f"{path}: {where}: {problem}; --keep passes a column on as it is")
 
+    values, convention = numbers_and_convention(_unnested(table.select(features)), path, fault)
+    if not is_parquet(data) and _ends_in_totals(values):
+        warn(f"the last row of {path} is the sum of the others; if it is no sample, remove it")
     return SampleFile(
-        number_table(_unnested(table.select(features)), path, fault),
+        values,
         table.select(kept),
         None if chosen is None else kept.index(chosen),
+        ", ".join(filter(None, [form, convention])),
         "" if titled else "no header, so columns are numbered from 1",
     )
 
 
-def _of_text(data: bytes, header: bool | None) -> tuple[Any, bool]:
-    cells = text_cells(data)
-    if _has_header(cells) if header is None else header:
-        return with_header(cells), True
-    return pa.table(cells, names=[str(i + 1) for i in range(len(cells))]), False
+def _ends_in_totals(values: np.ndarray) -> bool:
+    if len(values) < 4 or not values[-1].any():
+        return False
+    return all(np.isclose(column[:-1].sum(), column[-1], 1e-3, 0) for column in values.T)
+
+
+def _of_text(data: bytes, header: bool | None) -> tuple[Any, bool, str]:
+    text = text_table(data, header)
+    cells = text.cells
+    if (text.has_header or _has_header(cells)) if header is None else header:
+        return with_header(cells), True, text.format
+    return pa.table(cells, names=[str(i + 1) for i in range(len(cells))]), False, text.format
 
 
 def _has_header(cells: list[Any]) -> bool:
     """Refuses where the first row may as well be a sample, which a header would lose unseen."""
     firsts = [column[0].as_py() for column in cells if _holds_numbers(column[1:])]
     filled = [cell for cell in firsts if cell.lower() not in MISSING]
-    if not filled or not all(re.match(NUMBER, cell) for cell in filled):
+    if not any(map(is_number, filled)) or any(map(_has_known_title, cells)):
         return True
-    if any(map(_has_known_title, cells)):
+    if words := [cell for cell in filled if not is_number(cell)]:
+        # Measures beside something like "about 5" are more likely a sample with a slip.
+        measured = any(is_number(cell) and not cell.isdecimal() for cell in filled)
+        if measured and all(re.search(r"\d", word) for word in words):
+            raise _in_doubt(f"has {words[0]!r} among numbers")
         return True
     numbered = filled in ([str(i + first) for i in range(len(filled))] for first in (0, 1))
     corner, index = cells[0][0].as_py(), cells[0][1:]
     if corner == "" and index[0].as_py() != "" and (numbered or not _holds_numbers(index)):
         return True  # a data frame with its index
-    steps = np.diff([float(cell) for cell in filled])  # even for years and wavelengths
-    if numbered or (len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)):
-        doubt = "counts up"
-    elif len(filled) < len(firsts):
-        doubt = "has numbers and gaps"
-    else:
+    if numbered or _counts_up(filled):
+        raise _in_doubt("counts up")
+    if len(filled) < len(firsts):
+        raise _in_doubt("has numbers and gaps")
+    return False
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """Evenly, as years and wavelengths do."""
+    try:
+        steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
+    except ValueError:  # marks between thousands, which names do not have
         return False
-    raise ValueError(
-        f"its first row {doubt}, and may be column names or a sample; pass --header or --no-header"
+    return len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], atol=0)
+
+
+def _in_doubt(why: str) -> ValueError:
+    return ValueError(
+        f"its first row {why}, and may be column names or a sample; pass --header or --no-header"
     )
 
 

@@ -1,10 +1,8 @@
 """Results as files, keyed by the caller's ids."""
 
-import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from csv import writer as csv_writer
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,9 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from gpugraph.backend import Array, to_numpy
+from gpugraph.backend.arguments import warn
 from gpugraph.graph import Graph
+from gpugraph.io import formulas
 from gpugraph.io.files import open_output, output_format
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -35,6 +35,40 @@ def write_rows(table: Any, stream: Any, separator: str) -> None:
     csv.write_csv(table, stream, csv.WriteOptions(include_header=False, delimiter=separator))
 
 
+def write_text(
+    parts: Iterable[Any], stream: Any, separator: str, where: object, keys: Any = None
+) -> None:
+    """A header and rows. `keys` is a table with all their text, if the first part lacks some."""
+    parts = iter(parts)
+    first = next(parts)
+    texts = filter(_is_text, map(_plain, (first if keys is None else keys).columns))
+    formula = formulas.formula_to_escape([*texts, pa.array(first.column_names)])
+    header = formulas.header_line(first.column_names, separator, formula is not None)
+    stream.write(f"{header}\n".encode())
+    for part in chain([first], parts):
+        if formula is not None:
+            cells = [formulas.escaped(c) if _is_text(c) else c for c in map(_plain, part.columns)]
+            part = pa.table(cells, names=part.column_names)
+        write_rows(part, stream, separator)
+    if formula is not None:
+        warn(
+            f"{where} has an apostrophe before text that a spreadsheet would run as a formula, "
+            f"such as {formula[:40]!r}; gpugraph removes it on reading, and escape=False "
+            "(--no-escape) leaves it out"
+        )
+
+
+def _plain(column: Any) -> Any:
+    """Categories and bytes are written as text too."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    textual = kind in (pa.string(), pa.string_view(), pa.binary(), pa.large_binary())
+    return column.cast(pa.large_string() if textual else kind)
+
+
+def _is_text(column: Any) -> bool:
+    return column.type == pa.large_string()
+
+
 def write_features(g: Graph, columns: Mapping[str, Array], path: Path) -> None:
     table = pa.table({"node": node_column(g), **{k: to_numpy(v) for k, v in columns.items()}})
     write_parts([table], path)
@@ -50,7 +84,12 @@ def write_pairs(g: Graph, rows: Array, columns: Mapping[str, Array], path: Path 
         cells = {name: to_numpy(values[first:end]) for name, values in named.items()}
         return pa.table(cells | {side: nodes.take(cells[side]) for side in ("source", "target")})
 
-    write_parts(map(part, range(0, max(count, 1), _CELLS_PER_PART // len(named))), path)
+    firsts, keys = range(0, max(count, 1), _CELLS_PER_PART // len(named)), None
+    if len(firsts) > 1 and g._index.is_text:
+        used = np.zeros(g.n_nodes, bool)
+        used[to_numpy(rows)] = True
+        keys = pa.table({"node": nodes.filter(used)})
+    write_parts(map(part, firsts), path, keys)
 
 
 def check_ids_fit(g: Graph, path: Path) -> None:
@@ -67,9 +106,10 @@ def check_ids_fit(g: Graph, path: Path) -> None:
 
 def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
     check_ids_fit(g, path)
-    parts = vector_parts(pa.table({"node": node_column(g)}), vectors)
+    keys = pa.table({"node": node_column(g)})
+    parts = vector_parts(keys, vectors)
     if output_format(path, VECTOR_SUFFIXES) not in _WORD2VEC:
-        write_parts(parts, path)
+        write_parts(parts, path, keys)
         return
     with open_output(path) as stream:
         stream.write(f"{vectors.shape[0]} {vectors.shape[1]}\n".encode())
@@ -89,8 +129,8 @@ def vector_parts(keys: Any, vectors: Array) -> Iterator[Any]:
         yield pa.table([*keys[first : first + size].columns, *columns], names=names)
 
 
-def write_parts(parts: Iterable[Any], path: Path | None) -> None:
-    """Without a path, as CSV on standard output."""
+def write_parts(parts: Iterable[Any], path: Path | None, keys: Any = None) -> None:
+    """Without a path, as CSV on standard output. `keys` is as in `write_text`."""
     suffix, parts = output_format(path, TABLE_SUFFIXES) if path else ".csv", iter(parts)
     first = next(parts)
     with open_output(path) if path else nullcontext(sys.stdout.buffer) as stream:
@@ -99,10 +139,4 @@ def write_parts(parts: Iterable[Any], path: Path | None) -> None:
                 for part in chain([first], parts):
                     writer.write_table(part)
             return
-        header = io.StringIO()
-        csv_writer(header, delimiter=_SEPARATORS[suffix], lineterminator="\n").writerow(
-            first.column_names
-        )
-        stream.write(header.getvalue().encode())
-        for part in chain([first], parts):
-            write_rows(part, stream, _SEPARATORS[suffix])
+        write_text(chain([first], parts), stream, _SEPARATORS[suffix], path or "the output", keys)
