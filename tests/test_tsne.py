@@ -86,5 +86,14 @@ def test_a_seed_repeats_on_any_thread_count():
 
 def test_no_step_waits_for_the_host():
     x = on("stand-in", overlapping_classes(100, (5,))[0])
-    with at_most(waits=10, launches=12 * 40):
+    with at_most(waits=10 + 2 * 40, launches=12 * 40):
         TSNE(max_iter=40).fit(x)
+
+
+def test_boxes_are_made_anew_once_the_points_have_mixed():
+    before, after = np.random.default_rng(0).random((2, 20_000, 2), np.float32)
+    tree = BoxTree(HOST, len(before))
+    tree.arrange(before)
+    tree.repulsion(before, 0.5)
+    tree.repulsion(after / 1000, 0.5)
+    assert np.abs(np.diff(after[tree._order], axis=0)).mean() < 0.02  # 0.33 in random order

@@ -10,6 +10,7 @@ from gpugraph.embedding.walks import make_walker
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels.random import fill_centred, resolve_seed, stream
 from gpugraph.kernels.skipgram import MOST_SCORES, ROW_ALIGNMENT, Batch, FusedTrainer, Model
+from gpugraph.linalg.tall import map_rows
 
 _MOST_TARGET_FLOATS = 1 << 16
 _FINAL_SHARE_OF_RATE = 1e-4
@@ -111,7 +112,8 @@ def node2vec(
 
     del model, train, contexts
     refuse_divergence(backend, [vectors], rate)
-    return xp.where((corpus.visits > 0)[:, None], vectors[:, :dim], 0.0)
+    tables = backend.empty((n, dim), xp.float32), (corpus.visits > 0)[:, None], vectors[:, :dim]
+    return map_rows(backend, lambda visited, rows: xp.where(visited, rows, 0.0), *tables)
 
 
 @runs_on_graph_device

@@ -32,6 +32,7 @@ AXES, PER_LANE, CELLS = constant(), constant(), constant()
 _GROUP_LEVELS = 5
 _GROUP = 1 << _GROUP_LEVELS  # the lanes of a warp
 _CENTRE, _LOW, _HIGH, _MASS, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 12  # of a node; the side is squared
+_LOOSEST = 4  # how far boxes may grow before the points are arranged anew
 _SOFTENING = 0.25  # q is smooth at small distances, so a small box is far enough even from inside
 _STEPS_OF_A_KEY = 2**30
 
@@ -186,6 +187,7 @@ class BoxTree:
         self._firsts_there = backend.from_numpy(np.array(self._firsts))
         self._nodes = backend.empty((sum(sizes), _COLUMNS), backend.xp.float32)
         self._order = backend.arange(n, backend.xp.int64)
+        self._tight_side: float | None = None
 
     def arrange(self, places: Array) -> None:
         """Halve runs along their longest side, from the whole down to runs of four."""
@@ -203,6 +205,19 @@ class BoxTree:
             shares = xp.reshape(xp.take_along_axis(shares, longest, axis=0), (-1,))[:n]
             keys = (position >> level << 32) + xp.astype(shares * _STEPS_OF_A_KEY, xp.int64)
             self._order = backend.sort_pairs(keys, self._order)[1]
+        self._tight_side = None
+
+    def _fill(self, places: Array) -> float:
+        """Fit the boxes to `places`. Returns the mean side of small ones over that of large ones."""
+        backend, xp, (n, axes) = self._backend, self._backend.xp, places.shape
+        backend.launch(_fill_leaves, n, places, self._order, self._nodes, cost=2, AXES=axes)
+        for first, end, last in zip(self._firsts, self._firsts[1:], self._firsts[2:], strict=False):
+            backend.launch(_fill_parents, last - end, first, end, self._nodes, cost=8, AXES=axes)
+        small, large = (
+            xp.mean(xp.sqrt(self._nodes[self._firsts[level] : self._firsts[level + 1], _SIDE]))
+            for level in (2, max(2, len(self._firsts) - 4))
+        )
+        return float(small / xp.maximum(large, 1e-30))
 
     def repulsion(self, places: Array, angle: float) -> tuple[Array, Array]:
         """`sum_j q_ij^2 (y_i - y_j)` for each `i`, and the sum of `q` over all pairs.
@@ -210,9 +225,13 @@ class BoxTree:
         A box counts as one point if its side is under `angle` times its distance.
         """
         backend, xp, (n, axes) = self._backend, self._backend.xp, places.shape
-        backend.launch(_fill_leaves, n, places, self._order, self._nodes, cost=2, AXES=axes)
-        for first, end, last in zip(self._firsts, self._firsts[1:], self._firsts[2:], strict=False):
-            backend.launch(_fill_parents, last - end, first, end, self._nodes, cost=8, AXES=axes)
+        side = self._fill(places)
+        # Points that have mixed make every box near to all, and the step quadratic.
+        if self._tight_side is not None and side > _LOOSEST * self._tight_side:
+            self.arrange(places)
+            side = self._fill(places)
+        if self._tight_side is None:
+            self._tight_side = side
         out, per_lane = backend.empty((n, axes + 1), xp.float32), _GROUP // backend.lanes
         backend.launch(
             _repel,
