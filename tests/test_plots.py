@@ -173,9 +173,15 @@ def test_bad_input_is_named(call, message):
         ("embed in.csv -o out.csv --method eigenmaps --dim 2", "dimension 1"),
         ("spectrum in.csv", "Widest gap"),
         ("cluster in.csv -k 2 -o out.csv", "edges"),
+        ("links grid.csv --evaluate --score jaccard,pair_distance -k 1", "pair_distance: AUC"),
+        ("classify grid.csv --features x.csv --labels x.csv -o out.csv", "validation"),
+        ("reduce x.csv -o out.csv", "odd"),
     ],
 )
 def test_commands_draw(run, command, words):
+    gg.write_graph(gg.grid_graph(5, 5), "grid.csv")
+    rows = (f"{i},{i % 3},{i % 4},{['even', 'odd'][i % 2]}\n" for i in range(25))
+    Path("x.csv").write_text("node,a,b,label\n" + "".join(rows))
     assert not run(f"{command} --plot plot.svg").status
     assert words in Path("plot.svg").read_text()
 

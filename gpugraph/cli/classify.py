@@ -18,6 +18,7 @@ from gpugraph.cli.node_data import (
     with_isolated,
     without_labels,
 )
+from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.io import tables
 from gpugraph.io.node_tables import NodeTable, read_node_file
 
@@ -70,6 +71,7 @@ def classify(
     weight_decay: Annotated[float | None, _model("The L2 penalty.")] = None,
     max_epochs: Annotated[int | None, _model("The most passes over the labels.")] = None,
     patience: Annotated[int | None, _model("Epochs without progress before stopping.")] = None,
+    plot: Annotated[Path | None, plot_option("the losses")] = None,
 ) -> None:
     """Predict each node's label from the graph, node features and some known labels."""
     network = _network(
@@ -122,6 +124,7 @@ def classify(
         f"wrote {output}: labels for {g.n_nodes:,} nodes, after {network.n_iter_} epochs",
         file=sys.stderr,
     )
+    save_plot(plot, lambda ax: gg.plot.loss(network, ax=ax))
 
 
 def _network(model: str, **flags: Any) -> Any:

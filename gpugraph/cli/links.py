@@ -17,6 +17,7 @@ from gpugraph.backend.arguments import warn
 from gpugraph.backend.progress import progress_bar
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
 from gpugraph.cli.link_scores import EMBEDDING, NAMES, Scorer
+from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import RowError
 from gpugraph.io import node_lists, tables
@@ -73,6 +74,7 @@ def links(
         float | None, _option(_EVALUATE, "The share of edges held out. Default: 0.1.")
     ] = None,
     runs: Annotated[int | None, _option(_EVALUATE, "Splits to average. Default: 5.", min=1)] = None,
+    plot: Annotated[Path | None, plot_option("the ROC curves of --evaluate's last split")] = None,
 ) -> None:
     """Recommend missing links, score a file of pairs, or compare scores on held-out edges."""
     if evaluate and pairs is not None:
@@ -81,7 +83,7 @@ def links(
     _refuse_unused(recommending, "recommending", nodes=nodes, candidates=candidates)
     _refuse_unused(pairs is not None, "--pairs", pairs_header=pairs_header)
     _refuse_unused(pairs is None, "recommending and --evaluate", k=k)
-    _refuse_unused(evaluate, "--evaluate", test_size=test_size, runs=runs)
+    _refuse_unused(evaluate, "--evaluate", test_size=test_size, runs=runs, plot=plot)
     flags = {"beta": beta, "damping": damping, "tol": tol, "max_iter": max_iter}
     default = "adamic_adar" if recommending else "local"
     scorer = Scorer(default if score is None else score, flags, lengths, seed)
@@ -96,9 +98,9 @@ def links(
     scorer.check(g)
     with g._backend.active():
         if evaluate:
-            _evaluate(
-                g, scorer, 0.1 if test_size is None else test_size, runs or 5, k or 10, output
-            )
+            share = 0.1 if test_size is None else test_size
+            last = _evaluate(g, scorer, share, runs or 5, k or 10, output)
+            save_plot(plot, lambda ax: gg.plot.roc(last[0], last[1], ax=ax))
         elif pairs is not None:
             request = Request(None, None, False, pairs_header, None, given.comments)
             rows, how = node_lists.read_pairs(g, pairs, request)
@@ -150,7 +152,8 @@ def _recommend(g: Graph, scorer: Scorer, best: gg.TopLinks, output: Path | None)
 
 def _evaluate(
     g: Graph, scorer: Scorer, test_size: float, runs: int, k: int, output: Path | None
-) -> None:
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Returns the last split's scores of its edges and of its non-edges."""
     if not 0 < test_size < 1:
         raise ValueError(f"--test-size must lie between 0 and 1, not {test_size:g}")
     measures: dict[str, Callable[[Array, Array], float]] = {
@@ -158,6 +161,7 @@ def _evaluate(
         "average_precision": gg.average_precision,
         f"hits_at_{k}": partial(gg.hits_at_k, k=k),
     }
+    true, false = {}, {}
     figures = np.empty((runs, len(scorer.chosen), len(measures)))
     with progress_bar(sys.stderr.isatty(), runs, "splits", "") as advance:
         for run in range(runs):
@@ -165,7 +169,8 @@ def _evaluate(
             held, rows = positives.shape[0], g._backend.xp.concat([positives, negatives])
             for i, (name, scores) in enumerate(scorer.of_pairs(train, rows).items()):
                 signs = -scores if name == "pair_distance" else scores
-                figures[run, i] = [each(signs[:held], signs[held:]) for each in measures.values()]
+                true[name], false[name] = signs[:held], signs[held:]
+                figures[run, i] = [each(true[name], false[name]) for each in measures.values()]
             advance(1)
     print(
         f"  held out:  {held:,} of the edges, and as many non-edges; splits: {runs}",
@@ -184,6 +189,7 @@ def _evaluate(
     if output is not None:
         tables.write_parts([pa.table(table)], output)
         _report(output, f"{len(order)} scores")
+    return true, false
 
 
 def _print_measures(table: Mapping[str, Array], measures: list[str]) -> None:

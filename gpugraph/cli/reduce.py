@@ -14,8 +14,10 @@ from gpugraph.backend import backend_named
 from gpugraph.cli.graph_input import Device, Memory, NoEscape, Threads, check_output
 from gpugraph.cli.models import with_flags
 from gpugraph.cli.node_data import warn_if_alike
+from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.io import tables
 from gpugraph.io.cells import NUMBER
+from gpugraph.io.decimals import plain_numbers
 from gpugraph.io.files import open_output, output_format
 from gpugraph.io.formulas import escaping
 from gpugraph.io.sample_files import MISSING, SampleFile, read_samples
@@ -33,7 +35,7 @@ _METHODS = {
     "tsne": "TSNE",
 }
 _PARAMETERS = {"neighbors": "n_neighbors", "pairs": "n_pairs", "landmarks": "n_landmarks"}
-_NAMES_SHOWN = 8
+_NAMES_SHOWN, _MOST_CLASSES_SHOWN = 8, 50
 
 
 def _reading(help: str) -> Any:
@@ -89,6 +91,7 @@ def reduce(
     perplexity: Annotated[float | None, _method("For tsne. Default: 30.")] = None,
     tol: Annotated[float | None, _method("For the direct and tensor forms.")] = None,
     max_iter: Annotated[int | None, _method("The most steps.")] = None,
+    plot: Annotated[Path | None, plot_option("the first two outputs, coloured by label")] = None,
     device: Device = None,
     threads: Threads = None,
     memory: Memory = None,
@@ -132,6 +135,18 @@ def reduce(
     print(
         f"wrote {output}: {len(x):,} samples in {embedding.shape[1]:,} dimensions", file=sys.stderr
     )
+    save_plot(plot, lambda ax: gg.plot.embedding(embedding[:, :2], **_colouring(given), ax=ax))
+
+
+def _colouring(given: SampleFile) -> dict[str, Any]:
+    """Many distinct numbers are a measure."""
+    if given.label is None:
+        return {}
+    texts = given.kept.column(given.label).cast("string").fill_null("")
+    numbers = plain_numbers(texts)
+    if numbers is None or len(np.unique(numbers)) <= _MOST_CLASSES_SHOWN:
+        return {"labels": texts.to_pylist()}
+    return {"values": numbers}
 
 
 def _describe(path: Path, given: SampleFile) -> None:

@@ -112,8 +112,8 @@ def node2vec(
 
     del model, train, contexts
     refuse_divergence(backend, [vectors], rate)
-    tables = backend.empty((n, dim), xp.float32), (corpus.visits > 0)[:, None], vectors[:, :dim]
-    return map_rows(backend, lambda visited, rows: xp.where(visited, rows, 0.0), *tables)
+    masked = backend.empty((n, dim), xp.float32), (corpus.visits > 0)[:, None], vectors[:, :dim]
+    return map_rows(backend, lambda visited, rows: xp.where(visited, rows, 0.0), *masked)
 
 
 @runs_on_graph_device

@@ -208,7 +208,7 @@ class BoxTree:
         self._tight_side = None
 
     def _fill(self, places: Array) -> float:
-        """Fit the boxes to `places`. Returns the mean side of small ones over that of large ones."""
+        """Fit the boxes to `places`. Returns the mean side of small ones over large ones'."""
         backend, xp, (n, axes) = self._backend, self._backend.xp, places.shape
         backend.launch(_fill_leaves, n, places, self._order, self._nodes, cost=2, AXES=axes)
         for first, end, last in zip(self._firsts, self._firsts[1:], self._firsts[2:], strict=False):
