@@ -7,7 +7,10 @@ import networkx as nx
 import numpy as np
 
 from gpugraph import features
-from gpugraph.backend import to_numpy
+from gpugraph.backend import backend_named, to_numpy
+from gpugraph.kernels.cores import core_numbers
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import row_offsets
 from gpugraph.nx_backend.conversion import Converted, with_int_zeros
 from gpugraph.nx_backend.declines import DIRECTED, WEIGHTED, Call
 from gpugraph.nx_backend.payoff import entries
@@ -68,11 +71,22 @@ def transitivity(G: Converted) -> float:
     return closed and closed / int(others @ (others - 1))
 
 
-@serves(DIRECTED, pays=_counting_pays)
+def _arcs_both_ways(G: Converted) -> Csr:
+    """Two opposite arcs stay two entries, as they count twice in NetworkX's cores."""
+    backend, (source, target) = backend_named(), G.ends
+    rows, columns = np.concatenate([source, target]), np.concatenate([target, source])
+    keys = backend.sort(backend.from_numpy(rows.astype(np.int64) << 32 | columns))
+    indices = backend.xp.astype(keys & 0xFFFFFFFF, backend.xp.int32)
+    return Csr(backend, row_offsets(backend, keys, G.n), indices, None)
+
+
+@serves(pays=_counting_pays)
 def core_number(G: Converted) -> dict[Any, int]:
     if len(G.looped):
         raise nx.NetworkXNotImplemented(
             "Input graph has self loops, which cores do not allow; remove them with "
             "G.remove_edges_from(nx.selfloop_edges(G))"
         )
+    if G.directed:
+        return G.by_node(core_numbers(_arcs_both_ways(G)))
     return G.by_node(features.core_number(G.unweighted()))

@@ -1,4 +1,8 @@
-"""Connected components. They come in the order of their first nodes."""
+"""Connected components.
+
+`strongly_connected_components` is not served: NetworkX's come in the order of its depth-first
+search, which `condensation` turns into node numbers.
+"""
 
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -16,8 +20,8 @@ def _labels(G: Converted, connection: str) -> np.ndarray:
     return to_numpy(features.connected_components(G.unweighted(), connection=connection))
 
 
-def _sets(G: Converted, connection: str) -> Iterator[set[Any]]:
-    labels = _labels(G, connection)
+def _sets(G: Converted) -> Iterator[set[Any]]:
+    labels = _labels(G, "weak")
     groups = np.split(np.argsort(labels, stable=True), np.cumsum(np.bincount(labels)))
     return (G.node_set(rows) for rows in groups[:-1])
 
@@ -34,7 +38,7 @@ def holds_together(G: Converted, connection: str) -> bool:
 
 @serves()
 def connected_components(G: Converted) -> Iterator[set[Any]]:
-    return _sets(G, "weak")
+    return _sets(G)
 
 
 @serves()
@@ -55,7 +59,7 @@ def node_connected_component(G: Converted, n: Hashable) -> set[Any]:
 
 @serves()
 def weakly_connected_components(G: Converted) -> Iterator[set[Any]]:
-    return _sets(G, "weak")
+    return _sets(G)
 
 
 @serves()
@@ -66,11 +70,6 @@ def number_weakly_connected_components(G: Converted) -> int:
 @serves()
 def is_weakly_connected(G: Converted) -> bool:
     return holds_together(G, "weak")
-
-
-@serves()
-def strongly_connected_components(G: Converted) -> Iterator[set[Any]]:
-    return _sets(G, "strong")
 
 
 @serves()

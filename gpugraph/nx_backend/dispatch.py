@@ -3,9 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
+import networkx as nx
+
 from gpugraph.backend import backend_named
 from gpugraph.nx_backend.conversion import Converted, is_view
 from gpugraph.nx_backend.served import SERVED
+
+# Neither function is served. NetworkX says so with an exception that marks the test as an expected
+# failure, but these examples expect another exception, so doctest catches it.
+_EXAMPLES_THAT_CATCH = (
+    "networkx.algorithms.cycles.find_cycle",
+    "networkx.algorithms.minors.contraction.contracted_edge",
+)
 
 
 class Handle:
@@ -55,3 +64,10 @@ class Interface:
 
     def convert_to_nx(self, result: Any, *, name: str | None = None) -> Any:
         return result.graph if isinstance(result, Handle) else result
+
+    def on_start_tests(self, items: list[Any]) -> None:
+        import pytest
+
+        for item in items:
+            if item.name in _EXAMPLES_THAT_CATCH and not nx.config.fallback_to_nx:
+                item.add_marker(pytest.mark.xfail(reason="not served by gpugraph", strict=True))

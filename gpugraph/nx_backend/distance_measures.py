@@ -11,8 +11,8 @@ from gpugraph import features
 from gpugraph.backend import to_numpy
 from gpugraph.nx_backend.components import holds_together
 from gpugraph.nx_backend.conversion import Converted
-from gpugraph.nx_backend.declines import Call, Reason, Rule
-from gpugraph.nx_backend.lengths import Lengths
+from gpugraph.nx_backend.declines import Call, Declined, Reason, Rule
+from gpugraph.nx_backend.lengths import LARGEST_SUM, Lengths
 from gpugraph.nx_backend.payoff import all_searches_pay, entries
 from gpugraph.nx_backend.served import serves
 
@@ -81,6 +81,8 @@ def _sum_of_distances(G: Converted, weight: Hashable) -> float:
         return 0
     lengths = Lengths(G, weight)
     totals = to_numpy(features.mean_distance(lengths.g, weighted=True)) * (G.n - 1)
+    if lengths.whole and totals.max() > LARGEST_SUM:
+        raise Declined(Reason.HUGE_LENGTH)
     return sum(lengths.as_numbers(np.rint(totals) if lengths.whole else totals))
 
 

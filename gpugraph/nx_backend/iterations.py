@@ -28,6 +28,8 @@ _SOLVER_TOL = 1e-13
 _ENTRIES_AGAINST_SCIPY = 500_000
 _ENTRIES_AGAINST_LOOPS = 50_000
 _NODES_AGAINST_DENSE = 2_500
+# NetworkX's own solvers raise a TypeError on some matrices that small.
+_TINY = Rule(Reason.UNDER_THREE_NODES, lambda call: 0 < len(call.G) < 3)
 
 
 def _iterate(
@@ -73,7 +75,11 @@ def _beats_loops(call: Call) -> bool:
     return entries(call.G) >= _ENTRIES_AGAINST_LOOPS
 
 
-@serves(pays=lambda call: entries(call.G) >= _ENTRIES_AGAINST_SCIPY)
+def _beats_scipy(call: Call) -> bool:
+    return entries(call.G) >= _ENTRIES_AGAINST_SCIPY
+
+
+@serves(pays=_beats_scipy)
 def pagerank(
     G: Converted,
     alpha: float,
@@ -157,8 +163,7 @@ def _solve(G: Converted, weight: Hashable, solver: Callable[..., Array], **optio
     return G.by_node(values)
 
 
-# SciPy, under NetworkX, refuses a matrix that small.
-@serves(Rule(Reason.UNDER_THREE_NODES, lambda call: 0 < len(call.G) < 3))
+@serves(_TINY, pays=lambda call: not call.G.is_directed() and _beats_scipy(call))
 def eigenvector_centrality_numpy(
     G: Converted, weight: Hashable, max_iter: int, tol: float
 ) -> dict[Any, float]:
@@ -176,7 +181,11 @@ def _is_scaled(call: Call) -> bool:
     return not (call.normalized and all(positive))
 
 
-@serves(Rule(Reason.SCALED_KATZ, _is_scaled), pays=lambda call: len(call.G) >= _NODES_AGAINST_DENSE)
+@serves(
+    _TINY,
+    Rule(Reason.SCALED_KATZ, _is_scaled),
+    pays=lambda call: len(call.G) >= _NODES_AGAINST_DENSE,
+)
 def katz_centrality_numpy(
     G: Converted, alpha: float, beta: float, normalized: bool, weight: Hashable
 ) -> dict[Any, float]:

@@ -10,7 +10,7 @@ from gpugraph.features import shortest_path_lengths
 from gpugraph.nx_backend.conversion import Converted
 from gpugraph.nx_backend.declines import Declined, Reason
 
-_LARGEST_SUM = 2.0**50  # below it, a whole sum survives being divided and multiplied again
+LARGEST_SUM = 2.0**50  # below it, a whole sum survives being divided and multiplied again
 _TABLE_BYTES = 1 << 25
 
 
@@ -22,7 +22,7 @@ class Lengths:
         self.values, self.whole = weights.values, weights.whole
         if self.values.min(initial=0) < 0:
             raise Declined(Reason.NEGATIVE_LENGTH)
-        if attribute is not None and float(self.values.max(initial=0)) * G.n > _LARGEST_SUM:
+        if attribute is not None and float(self.values.max(initial=0)) * G.n > LARGEST_SUM:
             raise Declined(Reason.HUGE_LENGTH)
         self.g = G.weighted(weights, "min", reverse=reverse)
 

@@ -65,10 +65,6 @@ def _between(lengths: Lengths, source: int, target: int) -> float | None:
     return lengths.as_numbers(distance)[0] if np.isfinite(distance[0]) else None
 
 
-def _hops_between(G: Converted, source: Hashable, target: Hashable) -> float | None:
-    return _between(Lengths(G, None), _row(G, source, "Source"), _row(G, target, "Target"))
-
-
 def _all_pairs_pay(call: Call) -> bool:
     return call.cutoff is None and all_searches_pay(call)
 
@@ -141,15 +137,10 @@ def shortest_path_length(
         return _from_one(G, Lengths(G, weight, reverse=source is None), row, None)
     if weight is not None:
         return dijkstra_path_length(G, source, target, weight)
-    hops = _hops_between(G, source, target)
+    hops = _between(Lengths(G, None), _row(G, source, "Source"), _row(G, target, "Target"))
     if hops is None:
         raise nx.NetworkXNoPath(f"No path between {source} and {target}.")
     return hops
-
-
-@serves()
-def has_path(G: Converted, source: Hashable, target: Hashable) -> bool:
-    return _hops_between(G, source, target) is not None
 
 
 def _reached(G: Converted, source: Hashable, reverse: bool) -> set[Any]:

@@ -1,7 +1,8 @@
 """When a call gains from leaving NetworkX.
 
-Each threshold is about where NetworkX takes as long as converting the graph and loading the kernels
-from disk. An entry is a neighbour of a node, so an undirected edge is two.
+The backend is faster well below these thresholds, but its first call in a process also loads the
+kernels. So they leave NetworkX the calls that it ends within a fraction of a second. An entry is a
+neighbour of a node, so an undirected edge is two.
 """
 
 from collections.abc import Sized
