@@ -12,6 +12,8 @@ from gpugraph.cli import main
 from tests.devices import mock_cupy, stand_in
 from tests.support import PEOPLE
 
+collect_ignore = ["tests/tensors.py"]
+
 
 def pytest_addoption(parser):
     parser.addoption(

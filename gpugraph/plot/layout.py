@@ -17,7 +17,7 @@ from gpugraph.manifold import PCA, TSNE
 _FITTED_SAMPLES, _KEPT_DIMENSIONS, _FEWEST_FOR_TSNE = 10_000, 32, 30
 _MOST_FOR_STRESS, _STRESS_STEPS = 500, 300
 _PIVOTS = 24
-_NODE_STEPS = 10**8  # the work of a layout, at most, though it takes the fewest steps
+_NODE_STEPS = 10**7  # large graphs take fewer steps, since their detail would not show
 _FEWEST_STEPS, _MOST_STEPS = 150, 750
 
 
