@@ -17,6 +17,7 @@ from tests.support import random_networkx
 pytestmark = pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
 
 ODD_NODES = [(0, 1), "a", 2.5, frozenset([1]), 7, "7", b"x", int, (), -(2**70), (0, 2), object()]
+SOME_OF_A_WHEEL = [(0, 1, 0), (1, 2, 0), (2, 3, 0), (0, 2, 0), (3, 4, 0), (4, 5, 0)]
 
 
 def ring(kind, lengths=None, n=12, chords=14, loops=False):
@@ -49,6 +50,7 @@ GRAPHS = {
     "zeros": (ring(nx.Graph, [0, 1, 2]), [Reason.NOT_POSITIVE]),
     "multi": (ring(nx.MultiGraph, [1, 2, 3], chords=30, loops=True), ()),
     "multi-plain": (ring(nx.MultiGraph, chords=30), ()),
+    "multi-view": (nx.MultiGraph(nx.wheel_graph(6)).edge_subgraph(SOME_OF_A_WHEEL), ()),
     "directed": (ring(nx.DiGraph, [1, 2, 3]), [Reason.DIRECTED]),
     "reversed": (ring(nx.DiGraph, [1, 2], loops=True).reverse(copy=False), [Reason.DIRECTED]),
     "multi-directed": (ring(nx.MultiDiGraph, [1, 2], chords=40, loops=True), [Reason.DIRECTED]),

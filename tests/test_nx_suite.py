@@ -26,6 +26,7 @@ TESTS = [
     ),
     *(f"components.tests.test_{kind}connected" for kind in ("", "strongly_", "weakly_")),
     *(f"shortest_paths.tests.test_{name}" for name in ("generic", "unweighted", "weighted")),
+    "bipartite.tests.test_centrality",
     "link_analysis.tests.test_pagerank",
     "tests.test_cluster",
     "tests.test_core",

@@ -67,7 +67,9 @@ class Converted:
 
     @cached_property
     def _neighbours(self) -> list[Any]:
-        return list(map(dict(self.original.adjacency()).__getitem__, self.nodes))
+        neighbours = map(dict(self.original.adjacency()).__getitem__, self.nodes)
+        # In a view of a multigraph, len() also counts the neighbours whose edges are all hidden.
+        return list(map(dict, neighbours) if is_view(self.original) else neighbours)
 
     def _edge_data(self) -> Iterable[Any]:
         """For each neighbour of each node: the attributes, or in a multigraph those by key."""
