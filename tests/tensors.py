@@ -38,6 +38,18 @@ def test_embeddings_leave_without_a_copy(library, pointer, method):
     assert pointer(library.from_dlpack(vectors)) == address(vectors)
 
 
+@every_library
+def test_single_tensors_serve_as_ids_and_counts(library, pointer):
+    index = library.asarray([[0, 1], [1, 2]])
+    g = gg.Graph.from_edge_index(index, index.max() + 2)
+    assert g.n_nodes == 4
+    assert g.index_of(list(index[1])).tolist() == [1, 2]
+    assert gg.preferential_attachment(g.to_undirected(), zip(*index, strict=True)).tolist() == [
+        2,
+        2,
+    ]
+
+
 def test_torch_takes_any_result_without_a_copy():
     for result in (gg.pagerank(G), G.to_edge_index(), gg.node_features(G).to_array()):
         assert torch.from_dlpack(result).data_ptr() == address(result)
@@ -62,6 +74,7 @@ def test_tensors_serve_wherever_arrays_do(library, pointer):
     [
         lambda x: gg.Graph.from_edges([0, 1], [1, 2], x[:2, 0]),
         lambda x: gg.kmeans(x, 2),
+        lambda x: gg.kmeans(list(x), 2),
         lambda x: gg.manifold.PCA().fit(x),
         lambda x: gg.top_links(G, 1, score=x),
         lambda x: gg.gnn.GCN().fit(G, x, np.arange(G.n_nodes) % 2),

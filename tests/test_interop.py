@@ -117,6 +117,8 @@ def test_a_null_is_named(frame, column):
     [
         (pl.LazyFrame(EDGES), "collect it first"),
         (EDGES, "frame, not dict"),
+        (pd.DataFrame(EDGES).set_index("source"), "call reset_index"),
+        (pd.DataFrame(EDGES | {"source": [1, "a", 2]}), "'source' is not all numbers or all str"),
         (pd.DataFrame({"a": [1], "b": [2]}), "no column 'source'; it has 'a', 'b'"),
         (pd.DataFrame(EDGES | {"Weight": list("abc")}), "weight must hold real numbers"),
         (pd.DataFrame(EDGES | {"source": [0.5, 1, 2]}), "no exact integer"),
@@ -229,6 +231,54 @@ def test_features_and_labels_are_joined_on_their_ids(device, frame):
 def test_a_frame_that_cannot_be_joined_is_named(columns, message):
     with pytest.raises((TypeError, ValueError), match=message):
         gg.link_features(NAMED, [("a", "b")], "dot", embedding=pd.DataFrame(columns))
+
+
+@every_frame
+def test_frames_are_matched_by_name_and_id(device, frame):
+    g = NAMED.to(device)
+    pairs = frame({"Target": ["007"], "note": [1], "source": ["b"]})
+    keyed = gg.to_frame(g, gg.jaccard(g, pairs), pairs=pairs)
+    assert keyed.to_numpy().tolist() == [["b", "007", 0.5]]
+    restart = frame({"node": ["a", "other", "c"], "share": [1, None, 3]})
+    assert_close(gg.pagerank(g, alpha=0, personalization=restart), [0.75, 0, 0.25, 0])
+    with pytest.raises(ValueError, match="has a null for the node 'c'"):
+        gg.pagerank(g, personalization=frame({"node": ["c", "a"], "share": [None, 1]}))
+
+
+@every_frame
+@pytest.mark.parametrize("classes", [["no", "yes"], [3, 5]])
+def test_a_null_label_is_no_label(frame, classes):
+    labels = frame({"node": ["a", "b", "c"], "kind": [classes[1], None, classes[0]]})
+    model = gg.gnn.SGC(max_epochs=1).fit(NAMED, gg.node_features(NAMED, "degree"), labels)
+    assert model.classes_.tolist() == classes
+
+
+def test_a_series_indexed_by_ids_is_matched_on_them():
+    result = {"ids": pd.Series({"007": 4, "a": 3, "b": 2, "c": 1}), "rows": pd.Series([1, 2, 3, 4])}
+    frame = gg.to_frame(NAMED, result)
+    assert frame["ids"].tolist() == frame["rows"].tolist() == [1, 2, 3, 4]
+
+
+def test_repeated_names_and_string_views():
+    assert gg.jaccard(NAMED, pd.DataFrame([["b", "007"]], columns=["id", "id"])).tolist() == [0.5]
+    restart = pa.table({"node": pa.array(["b"], pa.string_view()), "share": [1]})
+    assert gg.pagerank(NAMED, alpha=0, personalization=restart).tolist() == [0, 1, 0, 0]
+
+
+@every_frame
+def test_a_frame_of_other_ids_restarts_nowhere(frame):
+    with pytest.raises(ValueError, match="not all zero"):
+        gg.pagerank(NAMED, personalization=frame({"node": ["other"], "share": [1]}))
+
+
+def test_other_holders_of_edges():
+    names = pl.Series(["a", "b"], dtype=pl.Categorical)
+    assert gg.Graph.from_edges(names, names.reverse()).nodes.tolist() == ["a", "b"]
+    assert gg.Graph.from_dataframe(pa.record_batch({"Source": [1], "Target": [2]})).n_edges == 1
+    with pytest.raises(TypeError, match="pass its column of ids"):
+        gg.Graph.from_edges([1], [2], nodes=pd.DataFrame({"id": [1, 2]}))
+    with pytest.raises(TypeError, match=r"pass data\.edge_index"):
+        gg.Graph.from_edge_index(SimpleNamespace(edge_index=[[0], [1]]))
 
 
 def test_arrays_on_two_devices_ask_for_one():

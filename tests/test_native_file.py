@@ -1,3 +1,4 @@
+import gzip
 import mmap
 from pathlib import Path
 
@@ -141,3 +142,10 @@ def test_commands_read_it(run):
 def test_the_file_of_version_1_keeps_opening():
     expected = edges([("7", "8"), ("8", "9")], "cpu", [0.1, 2], nodes=["9", "lone", "7", "8"])
     assert_same(gg.read_graph(Path(__file__).parent / "format1" / "graph.arrow"), expected)
+
+
+def test_a_packed_file_is_named(path):
+    packed = path.with_suffix(".arrow.gz")
+    packed.write_bytes(gzip.compress(by_hand(path).read_bytes()))
+    with pytest.raises(ValueError, match="unpack it"):
+        gg.read_graph(packed)

@@ -4,6 +4,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection, PathCollection
 from scipy.spatial import KDTree
@@ -84,6 +85,27 @@ def test_a_grid_is_laid_out_as_a_grid(device, side, monkeypatch):
     true = np.stack(np.divmod(np.arange(side**2), side), axis=1)
     assert spearmanr(pdist(places), pdist(true)).statistic > 0.95
     assert len(drawn(ax, LineCollection).get_segments()) == g.n_edges
+
+
+def test_frames_and_mappings_are_matched_on_ids(device):
+    g = gg.Graph.from_edges(["a", "b"], ["b", "c" * 90], device=device)
+    places = {"c" * 90: (2, 0), "b": (1, 1), "a": (0, 0)}
+    for labels in (pd.DataFrame({"node": ["b", "a"], "k": ["12", "3"]}), {"b": "12", "a": "3"}):
+        ax = gg.plot.graph(g, labels, positions=places)
+        assert list(legend(ax)) == ["3", "12", "no label"]
+        np.testing.assert_allclose(colour_at(ax, 1, 1), legend(ax)["12"].get_color(), atol=0.03)
+        assert len(ax.texts[2].get_text()) < 30
+    ax = gg.plot.graph(g, values=gg.to_frame(g, np.array([1, 3, 2]))[::-1], positions=places)
+    assert_equal(drawn(ax, PathCollection).get_offsets()[-1].data, [1, 1])
+    ax = gg.plot.embedding(pd.DataFrame({"node": [100], "x": [1], "y": [2]}))
+    assert_equal(drawn(ax, PathCollection).get_offsets().data, [[1, 2]])
+
+
+def test_a_measure_with_gaps_gets_a_scale(run):
+    rows = (f"{i};{i % 7};{f'{i},5' if i else 'NA'}\n" for i in range(60))
+    Path("x.csv").write_text("a;b;price\n" + "".join(rows))
+    assert not run("reduce x.csv --label price -o out.csv --plot plot.svg").status
+    assert "legend" not in Path("plot.svg").read_text()
 
 
 def test_communities_are_drawn_apart():

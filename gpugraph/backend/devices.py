@@ -118,7 +118,14 @@ def as_array(values: Any) -> tuple[Backend, Array]:
         raise ValueError("the array has masked entries; fill or remove them first")
     if hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
         return HOST, np.from_dlpack(values)
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "__dlpack__"):
+        # NumPy cannot read tensors on a GPU, such as the losses of a training loop.
+        values = [each if isinstance(each, np.ndarray) else _on_host(each) for each in values]
     return HOST, np.asarray(values)
+
+
+def _on_host(value: Any) -> Any:
+    return to_numpy(value) if hasattr(value, "__dlpack__") else value
 
 
 def move(values: Any, backend: Backend) -> Array:

@@ -143,7 +143,8 @@ def _colouring(given: SampleFile) -> dict[str, Any]:
     if given.label is None:
         return {}
     texts = given.kept.column(given.label).cast("string").fill_null("")
-    numbers = plain_numbers(texts)
+    missing = pc.is_in(pc.utf8_lower(texts), pa.array(MISSING))
+    numbers = plain_numbers(pc.if_else(missing, "nan", pc.replace_substring(texts, ",", ".")))
     if numbers is None or len(np.unique(numbers)) <= _MOST_CLASSES_SHOWN:
         return {"labels": texts.to_pylist()}
     return {"values": numbers}

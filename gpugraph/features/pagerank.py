@@ -14,6 +14,8 @@ from gpugraph.backend.arguments import check_integer, check_number
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.build import as_weights
+from gpugraph.graph.frames import Frame, is_frame
+from gpugraph.graph.node_arrays import joined_vector
 from gpugraph.kernels.dense import scatter_add
 from gpugraph.linalg import Operator, Solution, Stopping, block_cg, fixed_point
 
@@ -40,7 +42,8 @@ def pagerank(
     alpha
         The damping factor, from 0 up to but not including 1.
     personalization
-        `v` before scaling: a mapping from id to weight, or one weight per node. Uniform by default.
+        `v` before scaling: a mapping or a frame of ids and weights, or one weight per node.
+        Uniform by default.
     tol
         Bound on the L1 change of a step, not scaled by the number of nodes. By default 1e-8, or
         1e-5 in float32.
@@ -121,6 +124,9 @@ def _restart(g: Graph, personalization: Any) -> Array:
         weights = backend.zeros((g.n_nodes, 1), given.dtype)
         scatter_add(backend, weights, g.index_of(list(personalization)), given[:, None])
         weights = weights[:, 0]
+    elif is_frame(personalization):
+        given = joined_vector(g, Frame("personalization", personalization), partial=True)
+        weights = as_weights("personalization", given, backend, g.dtype)
     elif hasattr(personalization, "iloc"):
         raise TypeError(
             "personalization has an index that may or may not hold ids; pass its to_dict() to "

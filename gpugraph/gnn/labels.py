@@ -10,9 +10,9 @@ from gpugraph.backend import Array, as_array, move
 from gpugraph.features.paths import rows_of
 from gpugraph.graph import Graph
 from gpugraph.graph.frames import Frame, is_frame
-from gpugraph.graph.ids import first_true, is_text
+from gpugraph.graph.ids import first_true
 from gpugraph.graph.labels import NO_LABEL, coded_labels, coded_on_host
-from gpugraph.graph.node_arrays import check_row_count, joined, refuse_series
+from gpugraph.graph.node_arrays import check_row_count, joined_labels, refuse_series
 from gpugraph.kernels.search import is_among
 
 
@@ -99,21 +99,8 @@ def _coded(g: Graph, labels: Any) -> tuple[np.ndarray, Array]:
         codes[backend.to_numpy(rows_of(g, "labels", list(labels)))] = given
         return names, backend.from_numpy(codes)
     if is_frame(labels):
-        return _coded_frame(g, Frame("labels", labels))
+        return joined_labels(g, Frame("labels", labels))
     refuse_series("labels", labels)
     names, codes = coded_labels(backend, labels)
     check_row_count(g, "labels", codes.shape[0])
     return names, codes
-
-
-def _coded_frame(g: Graph, frame: Frame) -> tuple[np.ndarray, Array]:
-    """A node without a row has no label."""
-    backend, xp = g._backend, g._backend.xp
-    rows, others = joined(g, frame)
-    name = others[0] if len(others) == 1 else frame.named(("label", "class"))
-    if name is None:
-        raise ValueError(f"labels has {len(others)} columns besides its ids; name one 'label'")
-    values = frame.column(name)
-    names, codes = coded_labels(backend, values.to_pylist() if is_text(values) else values)
-    padded = xp.concat([backend.full(1, NO_LABEL, codes.dtype), codes])
-    return names, xp.take(padded, rows + 1)

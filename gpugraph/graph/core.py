@@ -14,7 +14,7 @@ from gpugraph.backend.devices import backend_of_sparse
 from gpugraph.graph import build
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.frames import Frame
-from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text
+from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text, plain_count
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
 
@@ -156,8 +156,8 @@ class Graph:
     ) -> "Graph":
         """Build from a pandas, polars, Arrow or cuDF frame with a row for each edge.
 
-        `source`, `target` and `weight` name its columns. By default the weight is the column named
-        `weight` in any case, if there is one; pass False for none. Columns of numbers are read in
+        `source`, `target` and `weight` name its columns, in any case. By default the weight is the
+        column named `weight`, if there is one; pass False for none. Columns of numbers are read in
         place, on their device. The other options are those of `from_edges`.
 
         Examples
@@ -196,6 +196,10 @@ class Graph:
         <Graph: 3 nodes, 1 edges, undirected, unweighted, float64 on cpu>
         """
         check_choice("directed", directed, (None, False, True))
+        if hasattr(edge_index, "edge_index"):
+            raise TypeError("pass data.edge_index and data.num_nodes, not the data object itself")
+        if getattr(n_nodes := plain_count(n_nodes), "ndim", 0):
+            raise TypeError("n_nodes is an array; pass weights as weight=")
         origin, ends = as_array(edge_index)
         if ends.ndim != 2 or ends.shape[0] != 2:
             advice = "; transpose it" * (ends.shape[1:] == (2,))

@@ -1,5 +1,6 @@
 """Columns of pandas, polars, Arrow and cuDF frames, through narwhals."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from gpugraph.graph.ids import RowError
@@ -8,13 +9,25 @@ ID_NAMES = ("node", "node_id", "nodeid", "id")
 
 
 def is_frame(table: Any) -> bool:
-    return hasattr(table, "collect_schema") or hasattr(table, "columns")
+    return hasattr(table, "collect_schema") or (
+        hasattr(table, "columns") and hasattr(table, "shape")
+    )
 
 
 class Frame:
     def __init__(self, name: str, native: Any) -> None:
         import narwhals.stable.v2 as nw
+        import pyarrow as pa
 
+        native = pa.table(native) if isinstance(native, pa.RecordBatch) else native
+        if hasattr(native, "iloc") and native.ndim == 2 and not (names := native.columns).is_unique:
+            twice = names.duplicated(keep=False)  # which pandas allows, and narwhals does not
+            native = native.copy(deep=False)
+            native.columns = [f"{n} ({i + 1})" if twice[i] else n for i, n in enumerate(names)]
+        if isinstance(native, pa.Table):  # Arrow cannot pick rows of string views
+            for i, field in enumerate(native.schema):
+                if field.type == pa.string_view():
+                    native = native.set_column(i, field.name, native[i].cast(pa.large_string()))
         frame = nw.from_native(native, pass_through=True)
         if isinstance(frame, nw.LazyFrame):
             raise TypeError(f"{name} is a lazy frame; collect it first")
@@ -29,18 +42,40 @@ class Frame:
         found = (n for each in wanted for n in self.names if str(n).strip().lower() == each)
         return next(found, None)
 
-    def column(self, name: Any) -> Any:
+    def keep(self, rows: Any) -> None:
+        """Only these rows, in this order."""
+        self._frame = self._frame[rows]
+
+    def column(self, name: Any, nulls: bool = False) -> Any:
         """Numbers as an array where they are, and anything else as Arrow's."""
-        if name not in self.names:
+        import pyarrow as pa
+
+        if isinstance(name, bool) or not isinstance(name, Hashable):
+            raise TypeError(
+                f"pass the name of a column of {self.name}, not a {type(name).__name__}"
+            )
+        found = name if name in self.names else self.named((str(name).lower(),))
+        if found is None:
             listed = ", ".join(map(repr, self.names))
-            raise ValueError(f"{self.name} has no column {name!r}; it has {listed}")
-        series = self._frame.get_column(name)
-        if series.null_count():
+            advice = self.index_advice((str(name).lower(),))
+            raise ValueError(f"{self.name} has no column {name!r}; it has {listed}{advice}")
+        series = self._frame.get_column(found)
+        if (has_null := series.null_count()) and not nulls:
             row = int(series.is_null().arg_true().item(0))
             raise RowError(row, f"the column {name!r} has a null; fill it in, or drop the row")
         native = series.to_native()
-        if not (series.dtype.is_numeric() or series.dtype.is_boolean()):
-            return series.to_arrow()
+        if has_null or not (series.dtype.is_numeric() or series.dtype.is_boolean()):
+            try:
+                return series.to_arrow()
+            except pa.ArrowException as error:
+                raise TypeError(
+                    f"the column {name!r} is not all numbers or all strings ({error}); convert it"
+                ) from None
         if series.dtype.is_decimal():
             return series.to_arrow().cast("float64").to_numpy()
         return native.to_cupy(copy=False) if hasattr(native, "to_cupy") else series.to_numpy()
+
+    def index_advice(self, wanted: tuple[str, ...]) -> str:
+        levels = getattr(getattr(self._frame.to_native(), "index", None), "names", ())
+        found = [level for level in levels if str(level).lower() in wanted]
+        return f"; {found[0]!r} is its index, so call reset_index()" if found else ""

@@ -65,6 +65,16 @@ def as_ids(name: str, values: Any, backend: Backend) -> Any:
     return xp.astype(ids, xp.int64)
 
 
+def _is_tensor(value: Any) -> bool:
+    """Iterating over a tensor gives tensors, not numbers."""
+    return hasattr(value, "__dlpack__") and getattr(value, "ndim", None) == 0
+
+
+def plain_count(count: Any) -> Any:
+    """`edge_index.max() + 1` is a tensor."""
+    return count.tolist() if _is_tensor(count) else count
+
+
 def _through_arrow(name: str, values: Any) -> Any:
     """Host ids as a numeric array or Arrow strings. NumPy would turn `[1, "a"]` into text."""
     if isinstance(values, range):
@@ -76,6 +86,10 @@ def _through_arrow(name: str, values: Any) -> Any:
         values = values.tolist() if values.dtype.kind == "T" else values
     if isinstance(values, str | bytes) or not hasattr(values, "__iter__"):
         raise TypeError(f"{name} must be a sequence of ids, not {values!r}")
+    if len(getattr(values, "shape", ())) == 2:
+        raise TypeError(f"{name} is a table; pass its column of ids")
+    if isinstance(values, list | tuple | np.ndarray) and len(values) and _is_tensor(values[0]):
+        values = [each.tolist() if _is_tensor(each) else each for each in values]
     import pyarrow as pa
 
     try:
@@ -86,6 +100,8 @@ def _through_arrow(name: str, values: Any) -> Any:
     if len(ids) == 0:
         return np.empty(0, np.int64)
     if pa.types.is_dictionary(ids.type):
+        if ids.type.value_type == pa.string_view():  # polars's, which Arrow cannot decode
+            ids = ids.cast(pa.dictionary(ids.type.index_type, pa.large_string()))
         ids = ids.cast(ids.type.value_type)
     if ids.null_count:
         raise RowError(
@@ -122,7 +138,7 @@ class NodeIndex:
     @classmethod
     def given(cls, backend: Backend, nodes: Any, name: str = "nodes") -> "NodeIndex":
         """From the caller's `nodes`: ids, or a count."""
-        if isinstance(nodes, numbers.Integral):
+        if isinstance(nodes := plain_count(nodes), numbers.Integral):
             return cls.numbered(backend, int(nodes))
         xp = backend.xp
         try:

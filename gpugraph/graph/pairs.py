@@ -7,6 +7,7 @@ import numpy as np
 
 from gpugraph.backend import Array, as_array
 from gpugraph.graph.core import Graph
+from gpugraph.graph.frames import Frame, is_frame
 from gpugraph.graph.ids import RowError, as_ids
 
 _MOST_PAIRS = 2**31 - 1
@@ -16,6 +17,15 @@ _BYTES_PER_PAIR = 64
 def pair_rows(g: Graph, pairs: Any) -> Array:
     """int32 of shape (m, 2), on the graph's device."""
     backend, xp = g._backend, g._backend.xp
+    if is_frame(pairs):
+        frame = Frame("pairs", pairs)
+        if frame.named(("source",)) and frame.named(("target",)):
+            _check_count(g, pairs.shape[0])
+            ends = (as_ids(end, frame.column(end), backend) for end in ("source", "target"))
+            return xp.stack([g._index.rows_of(ids) for ids in ends], axis=1)
+        if len(frame.names) != 2:
+            raise ValueError("pairs must have two columns, or ones named 'source' and 'target'")
+        pairs = pairs.to_cupy() if hasattr(pairs, "to_cupy") else pairs
     origin, table = as_array(_as_table(pairs))
     if table.ndim == 1 and table.size == 0:
         return backend.empty((0, 2), xp.int32)
@@ -26,14 +36,18 @@ def pair_rows(g: Graph, pairs: Any) -> Array:
             f"{advice}"
         )
     count = table.shape[0]
-    if count > _MOST_PAIRS:
-        raise ValueError(f"pairs has {count:,} rows, past the limit of {_MOST_PAIRS:,} at a time")
-    backend.require_memory(_BYTES_PER_PAIR * count, f"scoring {count:,} pairs", "pass fewer")
+    _check_count(g, count)
     try:
         rows = g._index.rows_of(as_ids("pairs", origin.xp.reshape(table, (-1,)), backend))
     except RowError as error:
         raise RowError(error.row // 2, error.problem) from None
     return xp.reshape(rows, (count, 2))
+
+
+def _check_count(g: Graph, count: int) -> None:
+    if count > _MOST_PAIRS:
+        raise ValueError(f"pairs has {count:,} rows, past the limit of {_MOST_PAIRS:,} at a time")
+    g._backend.require_memory(_BYTES_PER_PAIR * count, f"scoring {count:,} pairs", "pass fewer")
 
 
 def _as_table(pairs: Any) -> Any:

@@ -147,7 +147,7 @@ def read_and_report(
 
 
 def _read_native(path: Path, request: Request) -> tuple[Graph, int]:
-    if replace(request, weight=request.weight or None) != Request():
+    if replace(request, weight=None if request.weight is False else request.weight) != Request():
         raise ValueError(f"{path} is a native graph file, with no columns or layout to choose")
     return native.read_native(path)
 
@@ -193,6 +193,8 @@ def read_table(path: Path, request: Request, directed: bool | None, progress: bo
             head = stream.read(_HEAD_BYTES)
             if head.startswith(parquet.MAGIC) and not head[len(parquet.MAGIC) :][:1].isalnum():
                 return parquet.read_parquet(path, request)
+            if head.startswith(native.MAGIC + b"\0\0"):
+                raise ValueError("an Arrow file is mapped, so unpack it into a plain file first")
             text = head.removeprefix(codecs.BOM_UTF8).lstrip()
             if text.lower().startswith(matrix_market.BANNER):
                 data = plain_line_ends(text + stream.read())

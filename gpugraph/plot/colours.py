@@ -1,5 +1,6 @@
 """A colour for each point, from its class or its value, and the key to them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,9 +44,11 @@ class Colours:
         palette = np.delete(pairs, 7, axis=0).transpose(1, 0, 2).reshape(-1, 3)  # without its greys
         sizes = np.bincount(codes[codes != NO_LABEL], minlength=len(names))
         shown = np.sort(np.argsort(-sizes, kind="stable")[: len(palette)])
+        if all(isinstance(name, str) for name in names[shown]):
+            shown = np.array(sorted(shown, key=lambda i: _natural(names[i])), np.int64)
         table = np.tile(_REST, (len(names) + 1, 1))
         table[shown] = palette[: len(shown)]
-        key = [(_shortened(names[i]), table[i]) for i in shown]
+        key = [(shortened(names[i]), table[i]) for i in shown]
         if rest := len(names) - len(shown):
             key.append((f"{rest:,} smaller", _REST))
         if (codes == NO_LABEL).any():
@@ -79,6 +82,11 @@ class Colours:
             ax.legend(dots, [name for name, _ in self.key], frameon=False, **place)
 
 
-def _shortened(name: Any) -> str:
+def _natural(name: str) -> str:
+    """So that 3 comes before 12."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def shortened(name: Any) -> str:
     text = f"{name:.0f}" if isinstance(name, float) else str(name)
     return literal(text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 3] + "...")

@@ -1,5 +1,6 @@
 """Plots of points: embeddings and graphs."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from gpugraph.backend import backend_for, to_numpy
 from gpugraph.graph import Graph
 from gpugraph.graph.core import check_graph
-from gpugraph.graph.node_arrays import node_vectors, refuse_series
+from gpugraph.graph.frames import ID_NAMES, Frame, is_frame
+from gpugraph.graph.node_arrays import joined_labels, joined_vector, node_vectors, refuse_series
 from gpugraph.linalg.points import Points
-from gpugraph.plot.canvas import axes, literal, matplotlib
-from gpugraph.plot.colours import Colours
+from gpugraph.plot.canvas import axes, matplotlib
+from gpugraph.plot.colours import Colours, shortened
 from gpugraph.plot.layout import flattened, positions_of
 
 _MOST_DOTS, _MOST_EDGES, _MOST_NAMES = 20_000, 30_000, 60
@@ -23,7 +25,7 @@ def embedding(points: Any, labels: Any = None, *, values: Any = None, ax: Any = 
 
     More than two dimensions are reduced by t-SNE, which is fitted to 10,000 of the points at most.
     Beyond 20,000 points a pixel has the mean colour of those in it, and is the stronger the more
-    there are.
+    there are. A frame's column `node` or `id` is left out.
 
     Examples
     --------
@@ -31,6 +33,10 @@ def embedding(points: Any, labels: Any = None, *, values: Any = None, ax: Any = 
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['far', 'near']
     """
+    if is_frame(points):
+        frame = Frame("points", points)
+        key = frame.named(ID_NAMES)
+        points = np.stack([to_numpy(frame.column(n)) for n in frame.names if n != key], axis=1)
     backend = backend_for(None, points)
     with backend.active():
         given = Points.checked(backend, points, "points", _LARGEST)
@@ -51,6 +57,7 @@ def graph(
     `positions` has two coordinates for each node. By default up to 500 nodes are placed so that
     distances match hops, and more by t-SNE on the edges. Directions and weights are not shown. Of
     more than 30,000 edges a random sample is drawn, and nodes merge as in `embedding`.
+    Frames and mappings are matched on the ids.
 
     Examples
     --------
@@ -61,6 +68,16 @@ def graph(
     check_graph("plot.graph", g)
     if g.n_nodes == 0:
         raise ValueError("the graph has no nodes to draw")
+    with g._backend.active():
+        if is_frame(labels):
+            names, codes = joined_labels(g, Frame("labels", labels))
+            labels = np.append(names.astype(object), [None])[to_numpy(codes)]  # -1 is no label
+        if is_frame(values):
+            values = joined_vector(g, Frame("values", values))
+    labels, values, positions = (
+        [each.get(node, absent) for node in g.nodes.tolist()] if isinstance(each, Mapping) else each
+        for each, absent in ((labels, None), (values, np.nan), (positions, (np.nan, np.nan)))
+    )
     refuse_series("labels", labels)
     refuse_series("values", values)
     colours, ax, xp = Colours.of(labels, values, g.n_nodes), axes(ax), g._backend.xp
@@ -79,7 +96,7 @@ def graph(
     ax.add_collection(matplotlib("collections").LineCollection(places[ends], zorder=0, **style))
     _draw_points(ax, places, colours)
     for name, place in zip(g.nodes, places, strict=True) if g.n_nodes <= _MOST_NAMES else ():
-        ax.annotate(literal(name), place, (5, 5), textcoords="offset points", fontsize="small")
+        ax.annotate(shortened(name), place, (5, 5), textcoords="offset points", fontsize="small")
     ax.set_axis_off()
     ax.set_aspect("equal", "datalim")
     sample = f", of which {shown:,} are drawn" * (shown < g.n_edges)
