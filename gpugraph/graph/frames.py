@@ -64,7 +64,7 @@ class Frame:
             row = int(series.is_null().arg_true().item(0))
             raise RowError(row, f"the column {name!r} has a null; fill it in, or drop the row")
         native = series.to_native()
-        if has_null or not (series.dtype.is_numeric() or series.dtype.is_boolean()):
+        if has_null or not (series.dtype.is_numeric() or str(series.dtype) == "Boolean"):
             try:
                 return series.to_arrow()
             except pa.ArrowException as error:

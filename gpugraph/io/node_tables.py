@@ -107,12 +107,12 @@ def labels_of(table: NodeTable, no_label: str | None) -> tuple[Any, np.ndarray |
     if pa.types.is_dictionary(labels.type):
         labels = labels.cast(labels.type.value_type)
     if labels.type in (pa.string(), pa.large_string()):
-        labels = pc.if_else(pc.equal(labels, ""), None, labels)
+        labels = _blanked(labels, pc.equal(labels, ""))
     elif pa.types.is_floating(labels.type):
-        labels = pc.if_else(pc.is_nan(labels), None, labels)
+        labels = _blanked(labels, pc.is_nan(labels))
     texts = labels.cast(pa.string())
     if no_label:
-        labels = pc.if_else(pc.equal(texts, no_label), None, labels)
+        labels = _blanked(labels, pc.equal(texts, no_label))
     row = pc.match_substring_regex(texts, r"^-?\d*(\.\d*[1-9]|,\d*[1-9]\d*$)").index(True).as_py()
     if row >= 0:
         raise table.fault(row, f"the label {texts[row].as_py()} is a measure, not a class")
@@ -126,3 +126,8 @@ def labels_of(table: NodeTable, no_label: str | None) -> tuple[Any, np.ndarray |
         row = places.is_null().index(True).as_py()
         raise table.fault(row, f"the split {words[row].as_py()!r} is not train, val, test or none")
     return labels, np.array(list(_PARTS.values()))[places.to_numpy()]
+
+
+def _blanked(cells: Any, where: Any) -> Any:
+    """By rows, since Arrow 18's `if_else` garbles a slice of text beside a scalar."""
+    return cells.take(pc.if_else(where, None, pa.array(np.arange(len(cells)))))
