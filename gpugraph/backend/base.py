@@ -81,6 +81,18 @@ class Backend(ABC):
     def active(self) -> AbstractContextManager[object]:
         """The context in which algorithms run on this backend."""
 
+    def description(self) -> dict[str, Any]:
+        """The `model` of the hardware, and the versions of what only this device uses."""
+        return {"model": self.name}
+
+    def reset_peak_memory(self) -> bool:
+        """Start a new measurement for `peak_memory`; False if the device cannot make one."""
+        return False
+
+    def peak_memory(self) -> int | None:
+        """The most bytes that this process has held on the device since the last reset."""
+        return None
+
     def large_algebra(self) -> AbstractContextManager[object]:
         """The context for a dense factorisation or product that should have the whole device."""
         return nullcontext()

@@ -107,6 +107,20 @@ class CudaBackend(Backend):
         with self.active():
             return cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
 
+    def description(self) -> dict[str, Any]:
+        driver = cupy.cuda.runtime.driverGetVersion()
+        return {"model": self.model(), "cupy": cupy.__version__, "cuda_driver": driver}
+
+    def reset_peak_memory(self) -> bool:
+        with self.active():
+            cupy.get_default_memory_pool().free_all_blocks()
+        return True
+
+    def peak_memory(self) -> int | None:
+        """The pool keeps what it is given, so its size is its peak."""
+        with self.active():
+            return cupy.get_default_memory_pool().total_bytes()
+
     def synchronize(self) -> None:
         with self.active():
             cupy.cuda.get_current_stream().synchronize()

@@ -1,9 +1,12 @@
 """The CPU: NumPy arrays, SciPy sparse matrices and Numba kernels on our thread pool."""
 
 import math
+import platform
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -111,6 +114,20 @@ class HostBackend(Backend):
 
         return psutil.virtual_memory().available
 
+    def description(self) -> dict[str, Any]:
+        return {"model": _system_field("cpuinfo", "model name") or platform.machine()}
+
+    def reset_peak_memory(self) -> bool:
+        try:
+            Path("/proc/self/clear_refs").write_text("5")  # Linux's code for the resident peak
+        except OSError:
+            return False
+        return True
+
+    def peak_memory(self) -> int | None:
+        peak = _system_field("self/status", "VmHWM")
+        return None if peak is None else 1024 * int(peak.removesuffix("kB"))
+
     def synchronize(self) -> None:
         """CPU work is done when its call returns."""
 
@@ -120,6 +137,12 @@ class HostBackend(Backend):
 
     def large_algebra(self) -> AbstractContextManager[object]:
         return _native_pools().limit(limits=settings.threads, user_api="blas")
+
+
+def _system_field(file: str, name: str) -> str | None:
+    path = Path("/proc", file)
+    found = re.search(rf"^{name}\s*:\s*(.+)", path.read_text() if path.exists() else "", re.M)
+    return found[1] if found else None
 
 
 @cache

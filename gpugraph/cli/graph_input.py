@@ -132,8 +132,10 @@ def _column(text: str | None) -> Column | None:
 
 def with_graph_input(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of `GraphInput` in place of the command's first parameter."""
-    shared = inspect.signature(GraphInput).parameters
+    shared = dict(inspect.signature(GraphInput).parameters)
     own = list(inspect.signature(command).parameters.values())[1:]
+    for parameter in own:  # a command may give a shared flag a meaning of its own
+        shared.pop(parameter.name, None)
 
     def run(**arguments: Any) -> None:
         given = GraphInput(**{name: arguments.pop(name) for name in shared})

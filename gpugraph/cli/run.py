@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
+from gpugraph.cli.bench import bench
 from gpugraph.cli.classify import classify
 from gpugraph.cli.compare import compare
 from gpugraph.cli.embed import embed
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (info, features, links, embed, classify, spectrum, cluster, reduce, compare):
+for command in (info, features, links, embed, classify, spectrum, cluster, reduce, compare, bench):
     app.command()(command)
 
 

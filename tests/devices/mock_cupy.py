@@ -22,6 +22,7 @@ from gpugraph.backend.devices import backends
 
 NAME = "mock-cupy"
 FREE_BYTES = 8 * 10**9
+POOL_BYTES = 3 * 10**6
 
 
 class Device(nullcontext):
@@ -149,6 +150,7 @@ def load_cuda_module(stream=None, gpus=1):
     stream = stream or SimpleNamespace(synchronize=lambda: None)
     runtime = Mock(
         real_cupy.cuda.runtime,
+        driverGetVersion=lambda: 13000,
         getDevice=lambda: 0,
         getDeviceCount=lambda: gpus,
         getDeviceProperties=lambda number: {"name": b"Mock GPU"},
@@ -160,7 +162,12 @@ def load_cuda_module(stream=None, gpus=1):
         asarray=_as_device_array,
         asnumpy=lambda array: _to_host(array).copy(),
         from_dlpack=lambda array: _to_device(np.from_dlpack(array)),
-        get_default_memory_pool=lambda: Mock(real_cupy.cuda.MemoryPool, free_bytes=int),
+        get_default_memory_pool=lambda: Mock(
+            real_cupy.cuda.MemoryPool,
+            free_bytes=int,
+            free_all_blocks=int,
+            total_bytes=partial(int, POOL_BYTES),
+        ),
         cuda=Mock(
             real_cupy.cuda, runtime=runtime, Device=Device, get_current_stream=lambda: stream
         ),

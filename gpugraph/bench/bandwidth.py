@@ -1,0 +1,35 @@
+"""How fast a device copies its own memory, and how much a sparse product must move."""
+
+from gpugraph.backend import HOST, Backend
+from gpugraph.backend.settings import settings
+from gpugraph.backend.threads import parallel_map
+from gpugraph.bench.timing import best_time
+from gpugraph.graph import Graph
+
+_COPIED_BYTES = 1 << 29  # past any cache
+_COPIES = 4  # in a row, to hide the wait for a GPU
+
+
+def copy_bandwidth(backend: Backend) -> float:
+    """Bytes read plus bytes written per second."""
+    count = max(1, min(_COPIED_BYTES, backend.memory_budget() // 4) // 8)
+    threads = min(count, settings.threads if backend is HOST else 1)
+    parts = [slice(count * i // threads, count * (i + 1) // threads) for i in range(threads)]
+    with backend.active():
+        source, target = (backend.full(count, value, backend.xp.int64) for value in (1, 2))
+
+    def copy_part(part: slice) -> None:
+        target[part] = source[part]
+
+    def copy() -> None:
+        for _ in range(_COPIES):
+            parallel_map(copy_part, parts, threads)
+
+    return _COPIES * 2 * 8 * count / best_time(backend, copy).seconds
+
+
+def product_traffic(g: Graph) -> int:
+    """The bytes of the matrix and both vectors of `A @ x`, each moved once. `g` is on the host."""
+    matrix = g._matrix
+    stored = (a.nbytes for a in (matrix.offsets, matrix.indices, matrix.values) if a is not None)
+    return sum(stored) + 2 * g.n_nodes * g.dtype.itemsize

@@ -1,0 +1,182 @@
+"""Checks of results in plain NumPy, which share no kernel with what they check.
+
+Graphs and results are on the host. A check raises `WrongResult`, or returns.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpugraph.graph import Graph
+from gpugraph.linalg import Stopping
+
+DAMPING = 0.85
+
+_ARCS_AT_ONCE = 1 << 20
+_SAMPLED_NODES, _SAMPLED_WALKS, _SAMPLED_PAIRS = 16, 1000, 20_000
+_AUC_MARGIN = 0.1
+
+
+class WrongResult(Exception):
+    pass
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise WrongResult(problem)
+
+
+def _within(error: float, bound: float, what: str) -> None:
+    _require(error <= bound, f"{what} is {error:.2g}, past {bound:.2g}")
+
+
+def _tolerance(g: Graph) -> float:
+    return Stopping.checked(None, 1, 8 * g.dtype.itemsize).tol
+
+
+def _arcs(g: Graph) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Sources, targets and weights, in parts, so that a check needs little memory."""
+    offsets, targets, weights = g._matrix.offsets, g._matrix.indices, g._matrix.values
+    for first in range(0, len(targets), _ARCS_AT_ONCE):
+        end = min(first + _ARCS_AT_ONCE, len(targets))
+        low, high = offsets.searchsorted(np.array([first, end - 1], offsets.dtype), "right") - 1
+        lengths = np.diff(offsets[low : high + 2].clip(first, end))
+        yield (
+            np.repeat(np.arange(low, high + 1), lengths),
+            targets[first:end],
+            np.ones(end - first) if weights is None else weights[first:end].astype(np.float64),
+        )
+
+
+def _multiply(g: Graph, x: np.ndarray, transposed: bool = False) -> np.ndarray:
+    y = np.zeros(g.n_nodes)
+    for u, v, weight in _arcs(g):
+        rows, columns = (v, u) if transposed else (u, v)
+        np.add.at(y, rows, weight * x[columns])
+    return y
+
+
+def _strengths(g: Graph) -> np.ndarray:
+    return _multiply(g, np.ones(g.n_nodes)) if g.weighted else g._matrix.row_lengths()
+
+
+def _neighbours(g: Graph, row: int) -> np.ndarray:
+    found = g._matrix.indices[g._matrix.offsets[row] : g._matrix.offsets[row + 1]]
+    return found[found != row]
+
+
+def identical(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
+    _require(found.shape == expected.shape, f"the shape is {found.shape}, not {expected.shape}")
+    differing = np.count_nonzero(found != expected)
+    _require(differing == 0, f"{differing:,} of {found.size:,} entries differ")
+
+
+def same_graph(g: Graph, expected: Graph, found: Graph) -> None:
+    for part in ("offsets", "indices", "values_or_dummy"):
+        identical(g, getattr(expected._matrix, part), getattr(found._matrix, part))
+
+
+def close_products(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
+    size = np.abs(expected).sum(dtype=np.float64)
+    _within(np.abs(found - expected).sum(), _tolerance(g) * size, "the L1 difference")
+
+
+def close_ranks(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
+    # A step that changes by the tolerance leaves this much to go, on either side.
+    bound = 2 * _tolerance(g) / (1 - DAMPING)
+    _within(np.abs(found - expected).sum(), bound, "the L1 difference")
+
+
+def close_eigenvalues(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
+    # Each is within its residual of the truth, and the Laplacian's norm is at most 2.
+    _within(np.abs(found - expected).max(), 4 * _tolerance(g), "the difference of an eigenvalue")
+
+
+def equally_good_vectors(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
+    vectors(g, found)
+    chance = np.count_nonzero(g._matrix.row_lengths()) ** -0.5
+    difference = abs(_edge_auc(g, found) - _edge_auc(g, expected))
+    _within(difference, _AUC_MARGIN + chance, "the difference in the AUC of edges")
+
+
+def _edge_auc(g: Graph, z: np.ndarray) -> float:
+    """How often a node's cosine with a neighbour is above that with the end of any edge."""
+    matrix, random = g._matrix, np.random.default_rng(0)
+    entries, others = random.integers(matrix.n_entries, size=(2, _SAMPLED_PAIRS))
+    ends = matrix.offsets.searchsorted(entries, "right") - 1, *matrix.indices[[entries, others]]
+    node, near, far = (
+        z[rows] / np.linalg.norm(z[rows], axis=1, keepdims=True).clip(1e-30) for rows in ends
+    )
+    return float(np.mean(np.sign(np.sum(node * (near - far), axis=1))) + 1) / 2
+
+
+def product(g: Graph, x: np.ndarray, y: np.ndarray) -> None:
+    close_products(g, _multiply(g, x), y)
+
+
+def pagerank(g: Graph, rank: np.ndarray) -> None:
+    out = _strengths(g)
+    step = _multiply(g, DAMPING * rank.astype(np.float64) / np.where(out > 0, out, 1), True)
+    step += (1 - step.sum()) / g.n_nodes
+    _within(np.abs(step - rank).sum(), 2 * _tolerance(g), "the L1 change of one more step")
+
+
+def components(g: Graph, labels: np.ndarray) -> None:
+    """Each node's label falls to its component's first member, by hooking and pointer jumping."""
+    roots, before = np.arange(g.n_nodes), np.empty(0)
+    while not np.array_equal(roots, before):
+        before = roots.copy()
+        for u, v, _ in _arcs(g):
+            a, b = roots[u], roots[v]
+            np.minimum.at(roots, np.maximum(a, b), np.minimum(a, b))
+        while not np.array_equal(jumped := roots[roots], roots):
+            roots = jumped
+    identical(g, np.cumsum(roots == np.arange(g.n_nodes))[roots] - 1, labels)
+
+
+def hops(g: Graph, source: int, lengths: np.ndarray) -> None:
+    expected = np.full_like(lengths, np.inf)
+    for u, v, _ in _arcs(g):
+        np.minimum.at(expected, v, lengths[u] + 1)
+    expected[source] = 0
+    identical(g, expected, lengths)
+
+
+def walks(g: Graph, rows: np.ndarray) -> None:
+    identical(g, np.arange(g.n_nodes), rows[:, 0])
+    _require(rows.max() < g.n_nodes, "a walk left the graph")
+    sample = rows[:: 1 + len(rows) // _SAMPLED_WALKS].astype(np.int64)
+    here, there = sample[:, :-1].ravel(), sample[:, 1:].ravel()
+    _require(not _strengths(g)[here[(here >= 0) & (there < 0)]].any(), "a walk stopped early")
+    steps = np.unique((here * g.n_nodes + there)[there >= 0])
+    for u, v, _ in _arcs(g):
+        keys = u * g.n_nodes + v
+        steps = steps[keys[keys.searchsorted(steps).clip(max=len(keys) - 1)] != steps]
+    _require(len(steps) == 0, f"{len(steps):,} steps follow no edge")
+
+
+def triangles(g: Graph, counts: np.ndarray) -> None:
+    _require(counts.sum() % 3 == 0, "the counts do not add up to whole triangles")
+    linked = np.flatnonzero(g._matrix.row_lengths())
+    sample, expected = linked[:: 1 + len(linked) // _SAMPLED_NODES], []
+    for row in sample:
+        around, marked = _neighbours(g, row), np.zeros(g.n_nodes, bool)
+        marked[around] = True
+        expected.append(sum(np.count_nonzero(marked[_neighbours(g, v)]) for v in around) // 2)
+    identical(g, np.array(expected), counts[sample])
+
+
+def vectors(g: Graph, z: np.ndarray) -> None:
+    _require(np.isfinite(z).all(), "a vector is not finite")
+    missing = np.count_nonzero(~z.any(axis=1) & (_strengths(g) > 0))
+    _require(missing == 0, f"{missing:,} nodes with edges have no vector")
+
+
+def eigenpairs(g: Graph, values: np.ndarray, columns: np.ndarray) -> None:
+    degrees, columns = _strengths(g), columns.astype(np.float64)
+    scale, bound = np.where(degrees > 0, degrees, 1) ** -0.5, 4 * _tolerance(g)
+    skew = np.abs(columns.T @ columns - np.eye(len(values))).max()
+    _within(skew, bound, "the distance from orthonormal vectors")
+    for value, y in zip(values, columns.T, strict=True):
+        residual = (degrees > 0) * y - scale * _multiply(g, scale * y) - value * y
+        _within(float(np.linalg.norm(residual)), bound, "a residual")

@@ -1,0 +1,206 @@
+"""The jobs of `gpugraph bench`: what each is given, what is timed and how it is checked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import HOST, Array
+from gpugraph.bench import checks
+from gpugraph.bench.workloads import unprepared
+from gpugraph.embedding import deepwalk, random_walks
+from gpugraph.features import (
+    connected_components,
+    largest_component,
+    pagerank,
+    shortest_path_lengths,
+    triangles,
+)
+from gpugraph.features.cohesion import refuse_directed
+from gpugraph.graph import Graph
+from gpugraph.graph.build import require_build_memory
+from gpugraph.spectral import laplacian_eigenpairs
+
+_PRODUCTS = 10
+_EIGENPAIRS = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    """Graphs and arrays in `inputs` go to the device, and those in the result come back."""
+
+    inputs: tuple[Any, ...]
+    run: Callable[..., Any]
+    check: Callable[[Any], None]
+    check_says: str
+    compare: Callable[[Any, Any], None]  # the CPU's result, then another device's
+    compare_says: str
+    edges: Callable[[Any], int]  # the work behind a result
+    products: Callable[[Any], int] | None = None  # if the work is sparse products
+
+
+def _build(g: Graph) -> Job:
+    require_build_memory(HOST, g.n_edges, g.weighted, held=8 + g.weighted * g.dtype.itemsize)
+    order = np.random.default_rng(0).permutation(g.n_edges)
+    return Job(
+        tuple(column[order] for column in g._edge_rows() if column is not None),
+        partial(Graph.from_edges, directed=g.directed, nodes=g.n_nodes, dtype=g.dtype),
+        partial(checks.same_graph, g, g),
+        "the shuffled edges give the graph they came from",
+        partial(checks.same_graph, g),
+        "identical",
+        lambda _: g.n_edges,
+    )
+
+
+def _multiply_repeatedly(g: Graph, x: Array) -> Array:
+    operator = unprepared(g)._adjacency().operator
+    for _ in range(_PRODUCTS - 1):
+        operator @ x
+    return operator @ x
+
+
+def _product(g: Graph) -> Job:
+    x = np.random.default_rng(0).random(g.n_nodes).astype(g.dtype)
+    return Job(
+        (g, x),
+        _multiply_repeatedly,
+        partial(checks.product, g, x),
+        "equal to NumPy's sums",
+        partial(checks.close_products, g),
+        "within the tolerance",
+        lambda _: _PRODUCTS * g.n_edges,
+        lambda _: _PRODUCTS,
+    )
+
+
+def _ranks_and_steps(g: Graph) -> tuple[Array, int]:
+    solution = pagerank(unprepared(g), alpha=checks.DAMPING, return_info=True)
+    return solution.values, solution.steps
+
+
+def _pagerank(g: Graph) -> Job:
+    return Job(
+        (g,),
+        _ranks_and_steps,
+        lambda result: checks.pagerank(g, result[0]),
+        "one more step in NumPy changes it within the tolerance",
+        lambda expected, found: checks.close_ranks(g, expected[0], found[0]),
+        "within the tolerance",
+        lambda result: result[1] * g.n_edges,
+        lambda result: result[1],
+    )
+
+
+def _components(g: Graph) -> Job:
+    return Job(
+        (g,),
+        lambda placed: connected_components(unprepared(placed)),
+        partial(checks.components, g),
+        "equal to a labelling in NumPy",
+        partial(checks.identical, g),
+        "identical",
+        lambda _: g.n_edges,
+    )
+
+
+def _bfs(g: Graph) -> Job:
+    degrees = g._matrix.row_lengths()
+    hub = int(degrees.argmax())
+    source = g.ids_of(hub)
+
+    def edges_reached(lengths: np.ndarray) -> int:
+        return g.n_edges * int(degrees[np.isfinite(lengths)].sum()) // g._matrix.n_entries
+
+    return Job(
+        (g,),
+        lambda placed: shortest_path_lengths(unprepared(placed), source),
+        partial(checks.hops, g, hub),
+        "each node is one hop past its nearest neighbour",
+        partial(checks.identical, g),
+        "identical",
+        edges_reached,
+    )
+
+
+def _walks(g: Graph) -> Job:
+    return Job(
+        (g,),
+        lambda placed: random_walks(unprepared(placed), walks_per_node=1, seed=0).rows,
+        partial(checks.walks, g),
+        "sampled walks follow edges to their end",
+        partial(checks.identical, g),
+        "identical",
+        lambda rows: int(np.count_nonzero(rows[:, 1:] >= 0)),
+    )
+
+
+def _triangles(g: Graph) -> Job:
+    return Job(
+        (g,),
+        lambda placed: triangles(unprepared(placed)),
+        partial(checks.triangles, g),
+        "sampled nodes are counted again in NumPy",
+        partial(checks.identical, g),
+        "identical",
+        lambda _: g.n_edges,
+    )
+
+
+def _deepwalk(g: Graph) -> Job:
+    return Job(
+        (g,),
+        lambda placed: deepwalk(unprepared(placed), walks_per_node=1, seed=0),
+        partial(checks.vectors, g),
+        "only that each node with edges has a finite vector",
+        partial(checks.equally_good_vectors, g),
+        "tells edges from other pairs about as well",
+        lambda _: g.n_edges,
+    )
+
+
+def _eigenpairs(whole: Graph) -> Job:
+    refuse_directed(whole, "a Laplacian spectrum")
+    g = largest_component(whole)  # each component has an eigenvalue of 0, which takes no work
+    return Job(
+        (g,),
+        lambda placed: laplacian_eigenpairs(unprepared(placed), min(_EIGENPAIRS, g.n_nodes)),
+        lambda pairs: checks.eigenpairs(g, *pairs),
+        "orthonormal, with residuals in NumPy within the tolerance",
+        lambda expected, found: _compare_eigenpairs(g, expected, found),
+        "eigenvalues and residuals within the tolerance",
+        lambda _: g.n_edges,
+    )
+
+
+def _compare_eigenpairs(g: Graph, expected: tuple[Any, Any], found: tuple[Any, Any]) -> None:
+    """The vectors may differ where an eigenvalue repeats, so they are checked on their own."""
+    checks.close_eigenvalues(g, expected[0], found[0])
+    checks.eigenpairs(g, *found)
+
+
+# Each makes its job from a graph on the host.
+JOBS: dict[str, Callable[[Graph], Job]] = {
+    "build": _build,
+    "product": _product,
+    "pagerank": _pagerank,
+    "components": _components,
+    "bfs": _bfs,
+    "walks": _walks,
+    "triangles": _triangles,
+    "deepwalk": _deepwalk,
+    "eigenpairs": _eigenpairs,
+}
+DEFAULT = ("build", "product", "pagerank", "components", "bfs")
+
+
+def chosen_jobs(names: Sequence[str]) -> list[str]:
+    groups = {"default": DEFAULT, "all": tuple(JOBS)}
+    chosen = [job for name in names for job in groups.get(name, (name,))]
+    unknown = [job for job in chosen if job not in JOBS]
+    if unknown or not chosen:
+        problem = f"there is no job {unknown[0]!r}" if unknown else "no job is named"
+        raise ValueError(f"{problem}; choose from {', '.join([*groups, *JOBS])}")
+    return list(dict.fromkeys(chosen))

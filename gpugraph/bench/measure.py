@@ -1,0 +1,132 @@
+"""Running one job on each device in turn, and checking the results."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gpugraph.backend import HOST, Backend, move
+from gpugraph.bench.bandwidth import product_traffic
+from gpugraph.bench.checks import WrongResult
+from gpugraph.bench.jobs import JOBS, Job
+from gpugraph.bench.timing import best_time, timed
+from gpugraph.features.cohesion import DirectedError
+from gpugraph.graph import Graph
+from gpugraph.graph.adjacency import NegativeWeightError
+
+_REFUSALS = (MemoryError, DirectedError, NegativeWeightError)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A row of the table, and of the JSON file. None stands for what does not apply."""
+
+    graph: str
+    n_nodes: int
+    n_edges: int
+    directed: bool
+    weighted: bool
+    dtype: str
+    job: str
+    device: str
+    first_seconds: float
+    warm_seconds: float
+    to_device_seconds: float | None
+    to_host_seconds: float | None
+    speedup: float | None
+    edges_per_second: float
+    peak_bytes: int | None
+    traffic_bytes: int | None
+    bandwidth_share: float | None
+    compared_with: str | None
+    check: str
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class Skip:
+    graph: str
+    job: str | None  # None: all of them
+    device: str | None
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    result: Any  # on the host
+    first: float
+    warm: float
+    to_device: float
+    to_host: float
+    peak: int | None
+
+
+def measure(
+    name: str, g: Graph, job_name: str, bandwidths: Mapping[Backend, float]
+) -> Iterator[Measurement | Skip]:
+    """An outcome for each device in `bandwidths`, which starts with the host, where `g` is."""
+    try:
+        job = JOBS[job_name](g)
+    except _REFUSALS as refusal:
+        yield Skip(name, job_name, None, str(refusal))
+        return
+    on_host: _Run | None = None
+    for backend, bandwidth in bandwidths.items():
+        try:
+            run = _run(job, backend)
+        except _REFUSALS as refusal:
+            yield Skip(name, job_name, backend.name, str(refusal))
+            continue
+        traffic = None if job.products is None else job.products(run.result) * product_traffic(g)
+        yield Measurement(
+            graph=name,
+            n_nodes=g.n_nodes,
+            n_edges=g.n_edges,
+            directed=g.directed,
+            weighted=g.weighted,
+            dtype=g.dtype.name,
+            job=job_name,
+            device=backend.name,
+            first_seconds=run.first,
+            warm_seconds=run.warm,
+            to_device_seconds=None if backend is HOST else run.to_device,
+            to_host_seconds=None if backend is HOST else run.to_host,
+            speedup=on_host.warm / run.warm if on_host else None,
+            edges_per_second=job.edges(run.result) / run.warm,
+            peak_bytes=run.peak,
+            traffic_bytes=traffic,
+            bandwidth_share=None if traffic is None else traffic / run.warm / bandwidth,
+            compared_with=HOST.name if on_host else None,
+            check=job.compare_says if on_host else job.check_says,
+            problem=_problem(job, run, on_host),
+        )
+        if backend is HOST:
+            on_host = run
+
+
+def _run(job: Job, backend: Backend) -> _Run:
+    watched = backend.reset_peak_memory()
+    placed = timed(backend, lambda: _moved(job.inputs, backend))
+    first = timed(backend, lambda: job.run(*placed.result)).seconds
+    warm = best_time(backend, lambda: job.run(*placed.result))
+    peak = backend.peak_memory() if watched else None
+    fetched = timed(backend, lambda: _moved(warm.result, HOST))
+    return _Run(fetched.result, first, warm.seconds, placed.seconds, fetched.seconds, peak)
+
+
+def _moved(value: Any, backend: Backend) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_moved(part, backend) for part in value)
+    if isinstance(value, Graph):
+        return value.to(backend.name)
+    return value if isinstance(value, int) else move(value, backend)
+
+
+def _problem(job: Job, run: _Run, on_host: _Run | None) -> str | None:
+    try:
+        if on_host is None:
+            job.check(run.result)
+        else:
+            job.compare(on_host.result, run.result)
+    except WrongResult as problem:
+        return str(problem)
+    return None

@@ -1,0 +1,49 @@
+"""Measurements as a JSON file, with the machine that made them."""
+
+import json
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import gpugraph
+from gpugraph.backend import Backend
+from gpugraph.backend.settings import settings
+from gpugraph.bench.measure import Measurement, Skip
+from gpugraph.io.files import open_output
+
+
+def describe_machine(bandwidths: Mapping[Backend, float]) -> dict[str, Any]:
+    return {
+        "system": platform.platform(),
+        "threads": settings.threads,
+        "memory_budget": settings.memory,
+        "devices": {
+            backend.name: {
+                **backend.description(),
+                "free_bytes": backend.free_memory(),
+                "copy_bytes_per_second": bandwidth,
+            }
+            for backend, bandwidth in bandwidths.items()
+        },
+        "versions": {
+            "gpugraph": gpugraph.__version__,
+            "python": platform.python_version(),
+            **{package: version(package) for package in ("numpy", "scipy", "numba")},
+        },
+    }
+
+
+def write_record(
+    path: Path, machine: dict[str, Any], outcomes: Sequence[Measurement | Skip], finished: bool
+) -> None:
+    record = {
+        "machine": machine,
+        "finished": finished,
+        "rows": [asdict(row) for row in outcomes if isinstance(row, Measurement)],
+        "skipped": [asdict(row) for row in outcomes if isinstance(row, Skip)],
+    }
+    with open_output(path) as stream:
+        stream.write(f"{json.dumps(record, indent=2)}\n".encode())
