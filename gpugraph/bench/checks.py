@@ -123,7 +123,7 @@ def pagerank(g: Graph, rank: np.ndarray) -> None:
 
 def components(g: Graph, labels: np.ndarray) -> None:
     """Each node's label falls to its component's first member, by hooking and pointer jumping."""
-    roots, before = np.arange(g.n_nodes), np.empty(0)
+    roots, before = np.arange(g.n_nodes), np.arange(0)
     while not np.array_equal(roots, before):
         before = roots.copy()
         for u, v, _ in _arcs(g):

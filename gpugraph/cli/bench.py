@@ -116,11 +116,11 @@ def _generated(given: GraphInput, scales: str) -> Iterator[tuple[str, gg.Graph |
     for_files = replace(given, directed=None, dtype=None, threads=None, memory=None)
     if for_files != GraphInput():
         raise ValueError("an option for reading a graph needs a file; name one, or leave it out")
-    options = {"directed": bool(given.directed), "dtype": real_dtype(given.dtype), "seed": 0}
+    rmat = partial(gg.rmat, directed=bool(given.directed), dtype=real_dtype(given.dtype), seed=0)
 
     def generate(scale: int) -> tuple[str, gg.Graph | MemoryError]:
         try:
-            return f"rmat{scale}", gg.rmat(scale, device=HOST.name, **options)
+            return f"rmat{scale}", rmat(scale, device=HOST.name)
         except MemoryError as refusal:
             return f"rmat{scale}", refusal
 
