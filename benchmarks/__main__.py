@@ -23,6 +23,7 @@ from benchmarks import (
     methods,
     networkx_backend,
     reading,
+    scale,
     spectral,
     structure,
     walks,
@@ -76,6 +77,10 @@ _ON_CPU = [
     compare.graph_kernels,
     compare.encodings,
     compare.subtrees_at_scale,
+    scale.half_a_billion,
+    scale.growth,
+    scale.product_past_the_cache,
+    scale.past_32_bits,
     networkx_backend.networkx_betweenness,
 ]
 _ON_GPU = [

@@ -9,7 +9,8 @@ import pytest
 import gpugraph as gg
 import gpugraph.backend
 from gpugraph.backend import backend_named, devices
-from gpugraph.kernels.product import SparseProduct, choose_product
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.repeated_product import choose_product
 from tests.devices import mock_cupy
 from tests.support import assert_close, dense, on, random_networkx
 

@@ -26,6 +26,7 @@ from gpugraph.backend.intrinsics import (
 )
 from gpugraph.backend.kernel import Kernel, helper, kernel
 from gpugraph.features.table import NAMES
+from gpugraph.kernels import repeated_product
 from gpugraph.kernels.nearby import in_nearby_order
 from gpugraph.kernels.validity import inspect_rows
 from gpugraph.linalg.multilevel import multilevel_inverse
@@ -146,6 +147,7 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     gg.manifold.TSNE(max_iter=1).fit(on(EMULATED, np.eye(4)))
     for name in ("WeisfeilerLehmanKernel", "ShortestPathKernel"):
         getattr(gg.compare, name)().fit_transform([chain] + [looped] * 6)
+    repeated_product._gathered(chain._matrix, block[:, 0], chain._matrix.indices)
     inspect_rows(chain._matrix, chain._matrix.indices, np.uint64(0))
     path = gg.grid_graph(1, 500, device=EMULATED)
     multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))

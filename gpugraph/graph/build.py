@@ -4,6 +4,7 @@ Edges are packed into one 64-bit key each and sorted. An undirected list is merg
 triangle and mirrored afterwards, so the working memory is one key per row, not one per direction.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -129,6 +130,26 @@ def from_rows(
     require_build_memory(backend, source.shape[0], weights is not None or duplicates is not None)
     keys = [edge_keys.pack(backend, row_numbers(backend, index.count), source, target, directed)]
     return _assemble(index, keys, weights, directed, duplicates, dtype)
+
+
+def from_chunks(
+    index: NodeIndex,
+    chunks: Iterable[tuple[Array, Array]],
+    most: int,
+    *,
+    directed: bool,
+    dtype: np.dtype,
+) -> tuple[Csr, Tally]:
+    """As `from_rows` for up to `most` unweighted edges, whose ends are never all held at once."""
+    backend, filled = index.backend, 0
+    keys, rows = [backend.empty(most, backend.xp.int64)], row_numbers(backend, index.count)
+    for source, target in chunks:
+        if count := source.shape[0]:
+            keys[0][filled : filled + count] = edge_keys.pack(
+                backend, rows, source, target, directed
+            )
+        filled += count
+    return _assemble(index, [keys.pop()[:filled]], None, directed, None, dtype)
 
 
 def require_build_memory(backend: Backend, rows: int, weighted: bool, held: int = 0) -> None:

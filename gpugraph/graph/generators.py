@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import backend_named, to_numpy
+from gpugraph.backend import Array, backend_named, to_numpy
 from gpugraph.backend.arguments import check_integer, check_number
-from gpugraph.graph.build import real_dtype, require_build_memory
+from gpugraph.graph.build import from_chunks, real_dtype, require_build_memory
 from gpugraph.graph.core import Graph
 from gpugraph.graph.ids import NodeIndex
 from gpugraph.kernels.random import permutation, resolve_seed, stream
 from gpugraph.kernels.random_edges import block_model_edges, rmat_edges
+
+_EDGES_AT_ONCE = 1 << 24
 
 
 def rmat(
@@ -42,14 +44,20 @@ def rmat(
     if min(shares) < 0 or sum(shares) > 1 + 1e-12:
         raise ValueError(f"a, b and c must be non-negative with a sum of at most 1, not {shares}")
     backend, seed, dtype = backend_named(device), resolve_seed(seed), real_dtype(dtype)
-    require_build_memory(backend, count, weighted=False, held=8)
+    require_build_memory(backend, count, weighted=False)
     with backend.active():
         index = NodeIndex.numbered(backend, n)
         labels = permutation(backend, stream(seed, "rmat ids"), n)
-        source, target = rmat_edges(backend, stream(seed, "rmat edges"), count, shares, labels)
-        proper = source != target
-        source, target = source[proper], target[proper]
-        return Graph._from_rows(index, (source, target, None), directed, dtype)
+
+        def drawn(first: int) -> tuple[Array, Array]:
+            edges = range(first, min(first + _EDGES_AT_ONCE, count))
+            source, target = rmat_edges(backend, stream(seed, "rmat edges"), edges, shares, labels)
+            proper = source != target
+            return source[proper], target[proper]
+
+        chunks = map(drawn, range(0, count, _EDGES_AT_ONCE))
+        matrix, tally = from_chunks(index, chunks, count, directed=directed, dtype=dtype)
+        return Graph._of(index, matrix, tally.edges, directed, dtype)
 
 
 def stochastic_block_model(

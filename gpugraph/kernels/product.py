@@ -6,14 +6,13 @@ writes the rows that end in it and leaves the rest of its sum as a carry, which 
 adds in a fixed order. An unweighted matrix reads no values.
 """
 
-from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
     add_scaled,
+    float64,
     int32,
     int64,
     lane,
@@ -42,7 +41,7 @@ TILE, PER_LANE, PANEL, WEIGHTED = constant(), constant(), constant(), constant()
 _PER_LANE = {1: 1024, 32: 8}  # a lane's share of a tile, by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
 _PREFETCH_DISTANCE = 48
-_PANEL_BYTES, _CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
+_PANEL_BYTES, CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
 
 
 @helper
@@ -57,7 +56,7 @@ def _term(indices: Array, values: Array, x: Array, entry: Any, ahead: Any) -> An
 @helper
 def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any, ahead: Any) -> Any:
     """Four terms at a time by hand: the compiler would choose slow vector gathers."""
-    total = like(x, 0)
+    total = float64(0)  # in float32, a hub's equal terms would all round the same way
     entry = first
     while entry + 4 <= end:
         prefetch(indices, entry + 8 * _PREFETCH_DISTANCE)
@@ -231,7 +230,7 @@ def _add_carries(
         row = int64(tile_rows[tile + 1])
         # The first tile that leaves a row open collects for all that do.
         if row < len(out) and (tile == 0 or tile_rows[tile] != row):
-            total = like(out, 0)
+            total = float64(0)
             for other in range(tile, (offsets[row + 1] + row) // TILE):
                 total += carry[other, column]
             out[row, column] += total
@@ -266,7 +265,7 @@ class SparseProduct:
         if backend.lanes > 1 or x.ndim == 1 or self.matrix.n_entries < _READS_PER_COPY * x.shape[0]:
             return self._multiply(x)
         panel = _panel_width(backend, x)
-        if x.shape[1] < 2 * panel or x.size // panel * _PANEL_BYTES < _CACHE_BYTES:
+        if x.shape[1] < 2 * panel or x.size // panel * _PANEL_BYTES < CACHE_BYTES:
             return self._multiply(x)
         # A few columns at a time, copied together, stay in a CPU's cache where whole rows do not.
         out = backend.empty((self.matrix.n_rows, x.shape[1]), x.dtype)
@@ -309,12 +308,3 @@ class SparseProduct:
             TILE=self._tile,
         )
         return xp.reshape(out, (matrix.n_rows, *x.shape[1:]))
-
-
-def choose_product(matrix: Csr, real: Any) -> Callable[[Array], Array]:
-    """Our kernel; but for one vector, the device's own sparse library if it has a product."""
-    library = matrix.backend.library_product(matrix.offsets, matrix.indices, matrix.values, real)
-    if library is None:
-        return SparseProduct(matrix)
-    ours = cache(partial(SparseProduct, matrix))
-    return lambda x: library(x) if x.size == x.shape[0] else ours()(x)

@@ -17,6 +17,7 @@ def _draw_rmat(
     start: int,
     stop: int,
     key: Any,
+    first: int,
     scale: int,
     bounds: Array,
     labels: Array,
@@ -24,7 +25,7 @@ def _draw_rmat(
     target: Array,
 ) -> None:
     for edge in range(start + worker(), stop, workers()):
-        edge_key = draw(key, edge)
+        edge_key = draw(key, first + edge)
         u = int64(0)
         v = int64(0)
         for level in range(scale):
@@ -37,13 +38,14 @@ def _draw_rmat(
 
 
 def rmat_edges(
-    backend: Backend, key: np.uint64, count: int, shares: list[float], labels: Array
+    backend: Backend, key: np.uint64, edges: range, shares: list[float], labels: Array
 ) -> tuple[Array, Array]:
-    """Draw `count` cells, descending into the first three quadrants with the given `shares`."""
-    scale = labels.shape[0].bit_length() - 1
+    """Draw the cells `edges`, descending into the first three quadrants with the given `shares`."""
+    scale, count = labels.shape[0].bit_length() - 1, len(edges)
     source, target = (backend.empty(count, backend.xp.int32) for _ in range(2))
     bounds = backend.from_numpy(np.cumsum(shares))
-    backend.launch(_draw_rmat, count, key, scale, bounds, labels, source, target, cost=scale + 1)
+    args = key, edges.start, scale, bounds, labels, source, target
+    backend.launch(_draw_rmat, count, *args, cost=scale + 1)
     return source, target
 
 

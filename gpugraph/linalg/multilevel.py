@@ -15,7 +15,8 @@ from gpugraph.kernels.aggregates import aggregate, largest_entries
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.laplacian import scaled_laplacian
-from gpugraph.kernels.product import SparseProduct, choose_product
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.repeated_product import choose_product
 from gpugraph.kernels.sparse_algebra import from_entries, multiply, transposed
 from gpugraph.linalg.blocks import over_rows
 

@@ -1,0 +1,93 @@
+"""A product for vectors past the cache: the columns that most entries read are moved together.
+
+Rows keep their entries in the same order, so the sums are those of the plain product to the bit.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from gpugraph.backend import Array
+from gpugraph.backend.intrinsics import prefetch, uint32, uint64, worker, workers
+from gpugraph.backend.kernel import kernel
+from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.dense import put
+from gpugraph.kernels.edge_keys import row_offsets
+from gpugraph.kernels.product import CACHE_BYTES, SparseProduct
+from gpugraph.kernels.sparse_algebra import sorted_by_label
+
+_PLAIN_PRODUCTS = 2  # before the move, which costs about as much as they do
+_FEWEST_READS = 8  # of a column, on average; with fewer, moving the vector costs what it saves
+_SAMPLE_PER_COLUMN = 2
+_HOT_SHARE, _HOT_READS = 1 / 16, 1 / 2  # so few columns must have so many of the entries
+_AHEAD = 48
+
+
+@kernel("lane")
+def _gather(start: int, stop: int, table: Array, places: Array, out: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        prefetch(table, uint32(places[uint64(min(i + _AHEAD, stop - 1))]))
+        out[uint64(i)] = table[uint32(places[uint64(i)])]
+
+
+def _gathered(matrix: Csr, table: Array, places: Array) -> Array:
+    backend, out = matrix.backend, matrix.backend.empty(places.shape[0], table.dtype)
+    backend.launch(_gather, out.shape[0], backend.contiguous(table), places, out, cost=2)
+    return out
+
+
+def _hottest_first(matrix: Csr, columns: int) -> Array | None:
+    """The columns by their reads in a sample of the entries. None if they are read evenly."""
+    backend, xp = matrix.backend, matrix.backend.xp
+    # An odd stride, lest it meet the same place in each of many equally long rows.
+    sample = matrix.indices[:: matrix.n_entries // (_SAMPLE_PER_COLUMN * columns) | 1]
+    bounds = row_offsets(backend, sorted_by_label(backend, sample), columns)
+    reads = bounds[1:] - bounds[:-1]
+    keys = sorted_by_label(backend, xp.max(reads) - reads)
+    order = xp.astype(keys & 0xFFFFFFFF, xp.int32)
+    hot = int(xp.sum(xp.take(reads, order[: int(_HOT_SHARE * columns)])))
+    return order if hot >= _HOT_READS * sample.shape[0] else None
+
+
+class RepeatedProduct(SparseProduct):
+    """Once it is clear that many vectors will come, it spends 4 bytes an entry to be faster."""
+
+    _products = 0
+    _moved: tuple[SparseProduct, Array] | None = None
+
+    def __call__(self, x: Array) -> Array:
+        if x.size != x.shape[0]:
+            return super().__call__(x)
+        xp = self.matrix.backend.xp
+        self._products += 1
+        if self._products == _PLAIN_PRODUCTS + 1:
+            self._move(x.size, xp.finfo(x.dtype).bits // 8)
+        if self._moved is None:
+            return super().__call__(x)
+        product, order = self._moved
+        moved = _gathered(self.matrix, xp.reshape(x, (-1,)), order)
+        return product(xp.reshape(moved, x.shape))
+
+    def _move(self, columns: int, itemsize: int) -> None:
+        matrix, backend = self.matrix, self.matrix.backend
+        if (
+            columns * itemsize < CACHE_BYTES
+            or matrix.n_entries < _FEWEST_READS * columns
+            or 2 * (4 * matrix.n_entries + 48 * columns) > backend.memory_budget()
+            or (order := _hottest_first(matrix, columns)) is None
+        ):
+            return
+        places = backend.empty(columns, backend.xp.int32)
+        put(backend, places, order, backend.arange(columns, backend.xp.int32))
+        renumbered = replace(matrix, indices=_gathered(matrix, places, matrix.indices))
+        self._moved = SparseProduct(renumbered), order
+
+
+def choose_product(matrix: Csr, real: Any) -> Callable[[Array], Array]:
+    """Our kernel; but for one vector, the device's own sparse library if it has a product."""
+    library = matrix.backend.library_product(matrix.offsets, matrix.indices, matrix.values, real)
+    if library is None:
+        return RepeatedProduct(matrix)
+    ours = cache(partial(SparseProduct, matrix))
+    return lambda x: library(x) if x.size == x.shape[0] else ours()(x)
