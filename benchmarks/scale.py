@@ -1,6 +1,7 @@
 """One machine, full: half a billion edges, growth with size, and products past the cache."""
 
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -80,7 +81,8 @@ def product_past_the_cache(setting: Setting) -> Iterator[Row]:
     matrix, x = g._matrix, np.random.default_rng(0).random(g.n_nodes)
     offsets, indices = torch.from_numpy(matrix.offsets), torch.from_numpy(matrix.indices)
     ones = torch.ones(matrix.n_entries, dtype=torch.float64)
-    peer = torch.sparse_csr_tensor(offsets, indices, ones, (g.n_nodes, g.n_nodes))
+    with warnings.catch_warnings(action="ignore"):
+        peer = torch.sparse_csr_tensor(offsets, indices, ones, (g.n_nodes, g.n_nodes))
     moved = RepeatedProduct(matrix)
     reordering, ours, plain, theirs = race(
         partial(moved._move, g.n_nodes, x.itemsize),

@@ -22,7 +22,8 @@ def test_a_graph_drawn_in_chunks_is_the_same(device, directed, monkeypatch):
 @pytest.mark.heavy
 def test_moving_hot_columns_changes_no_bit(device, shape, monkeypatch):
     monkeypatch.setattr(repeated_product, "CACHE_BYTES", 0)
-    matrix = gg.rmat(10, edge_factor=64, a=0.7, b=0.12, c=0.12, seed=0, device=device)._matrix
+    ends = np.arange(40_000) % 1024, np.random.default_rng(0).zipf(1.5, 40_000) * 77 % 1024
+    matrix = gg.Graph.from_edges(*ends, directed=True, duplicates="count", device=device)._matrix
     product, x = repeated_product.RepeatedProduct(matrix), np.random.default_rng(0).random(shape)
     expected = gg.to_numpy(SparseProduct(matrix)(on(device, x)))
     for _ in range(4):
