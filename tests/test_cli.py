@@ -2,6 +2,7 @@ import os
 import pty
 import subprocess
 import sys
+import termios
 
 import networkx as nx
 import numpy as np
@@ -150,9 +151,9 @@ def test_progress_shows_only_on_a_terminal(run):
     line = f"embed in.csv -o out.csv {SMALL}"
     assert "training" not in run(line).text
     screen, terminal = pty.openpty()
-    size = {**os.environ, "TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
+    termios.tcsetwinsize(terminal, (24, 80))
     command = [sys.executable, "-m", "gpugraph", *line.split()]
-    subprocess.run(command, stderr=terminal, env=size, check=True)
+    subprocess.run(command, stderr=terminal, check=True)
     assert b"training" in os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)

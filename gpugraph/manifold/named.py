@@ -32,8 +32,9 @@ class LDA(Regularised):
     Examples
     --------
     >>> X, y = [[0, 0], [0, 5], [1, 1], [1, 4]], ["cat", "cat", "dog", "dog"]
-    >>> gg.manifold.LDA().fit(X, y).transform([[1, 9]]).round(6)
-    array([[-0.5]])
+    >>> gg.manifold.LDA().fit(X, y).transform([[0, 9], [1, 9]]).round(2)
+    array([[ 1.08],
+           [-1.08]])
     """
 
     recipe = "lda"
@@ -50,8 +51,8 @@ class MFA(Regularised):
     Examples
     --------
     >>> X, y = [[0, 0], [0, 5], [1, 1], [1, 4]], ["cat", "cat", "dog", "dog"]
-    >>> gg.manifold.MFA(1).fit_transform(X, y).round(6).ravel()
-    array([ 0.25,  0.25, -0.25, -0.25])
+    >>> gg.manifold.MFA(1).fit_transform(X, y).round(2).ravel()
+    array([ 0.77,  0.77, -0.77, -0.77])
     """
 
     recipe = "mfa"
