@@ -11,6 +11,7 @@ import gpugraph as gg
 from benchmarks import (
     centrality,
     compare,
+    distributed,
     embedding,
     gpu,
     gpu_links,
@@ -77,6 +78,7 @@ _ON_CPU = [
     compare.encodings,
     compare.subtrees_at_scale,
     networkx_backend.networkx_betweenness,
+    distributed.split_pagerank,
 ]
 _ON_GPU = [
     gpu.gpu_products,

@@ -78,7 +78,7 @@ from gpugraph.spectral import (
 )
 
 if TYPE_CHECKING:
-    from gpugraph import compare, gnn, manifold, plot
+    from gpugraph import compare, distributed, gnn, manifold, plot
     from gpugraph.io import read_graph, read_tu, write_graph
     from gpugraph.io.result_frames import to_frame
 
@@ -110,6 +110,7 @@ __all__ = [
     "cut",
     "deepwalk",
     "degree",
+    "distributed",
     "eigenvector_centrality",
     "gnn",
     "graph_factorization",
@@ -173,7 +174,7 @@ _LAZY["to_frame"] = "gpugraph.io.result_frames"
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("compare", "gnn", "manifold", "plot"):
+    if name in ("compare", "distributed", "gnn", "manifold", "plot"):
         return import_module(f"gpugraph.{name}")  # which loads scikit-learn
     if name not in _LAZY:
         raise AttributeError(f"module 'gpugraph' has no attribute {name!r}")

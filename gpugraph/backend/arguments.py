@@ -5,9 +5,13 @@ import math
 import numbers
 import warnings
 from collections.abc import Collection
+from contextvars import ContextVar
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
+
+# On a worker, where nobody would read a warning, its text is kept here for the caller.
+kept_warnings: ContextVar[list[str] | None] = ContextVar("kept_warnings", default=None)
 
 
 def check_integer(name: str, value: object, *, minimum: int, maximum: int | None = None) -> int:
@@ -49,6 +53,9 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
 
 
 def warn(message: str) -> None:
+    if (kept := kept_warnings.get()) is not None:
+        kept.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
         frame, level = frame.f_back, level + 1

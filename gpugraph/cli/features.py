@@ -47,6 +47,7 @@ def features(
 ) -> None:
     """Compute centralities and other structural features for each node."""
     chosen = chosen_features(features.replace(",", " ").split())
+    given.refuse_scheduler("--plot", plot)
     g = given.load(graph, output, tables.TABLE_SUFFIXES)
     check_lengths(g, lengths)
     if g.directed and (plain := [name for name in chosen if name in UNDIRECTED]):

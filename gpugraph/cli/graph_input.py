@@ -11,6 +11,7 @@ import typer
 
 from gpugraph.backend import config
 from gpugraph.cli.id_slips import likely_slip
+from gpugraph.distributed import read as split
 from gpugraph.features import largest_component
 from gpugraph.graph import Graph
 from gpugraph.io.edge_table import Column, Request
@@ -19,6 +20,7 @@ from gpugraph.io.formulas import escaping
 from gpugraph.io.read import Reading, read_and_report
 
 GRAPH_HELP = "An edge list (text or Parquet), a Matrix Market file or a native .arrow file."
+_ON_WORKERS = ("info", "features", "links", "spectrum", "cluster")  # the commands with --scheduler
 GraphPath = Annotated[Path, typer.Argument(help=GRAPH_HELP, show_default=False)]
 
 
@@ -76,14 +78,27 @@ class GraphInput:
     ] = None
     threads: Threads = None
     memory: Memory = None
+    scheduler: Annotated[
+        str | None,
+        _machine(
+            "Split the graph over the workers of the Dask scheduler at this address, or over new "
+            "ones with 'local'. The graph may then be a folder of parts. "
+            f"For {', '.join(_ON_WORKERS)}."
+        ),
+    ] = None
     no_escape: NoEscape = False
+
+    def refuse_scheduler(self, job: str, wanted: object = True) -> None:
+        if wanted and self.scheduler is not None:
+            raise ValueError(f"{job} needs a local graph; leave out --scheduler")
 
     def load(
         self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path
     ) -> Graph:
         """Read the graph, once it is clear that the result can be written."""
         if output is not None:
-            check_output(output, suffixes, path, *other_inputs)
+            parts = [path] if self.scheduler is None else split.part_files(path)
+            check_output(output, suffixes, *parts, *other_inputs)
         return self.read(path, sys.stderr)
 
     def read(self, path: Path, report: TextIO) -> Graph:
@@ -97,15 +112,15 @@ class GraphInput:
             "\t" if self.separator == r"\t" else self.separator,
             self.comments,
         )
-        reading = read_and_report(
-            path,
-            request,
-            directed=self.directed,
-            duplicates=self.duplicates,
-            dtype=self.dtype,
-            device=self.device,
-            progress=sys.stderr.isatty(),
-        )
+        options: dict[str, Any] = {
+            name: getattr(self, name) for name in ("directed", "duplicates", "dtype", "device")
+        }
+        if self.scheduler is None:
+            reading = read_and_report(path, request, progress=sys.stderr.isatty(), **options)
+        else:
+            self.refuse_scheduler("--largest-component", self.largest_component)
+            parts = split.part_files(path)
+            reading = split.read_and_report(parts, self.scheduler, request, **options)
         print(_describe(path, reading, self.duplicates), file=report)
         if not self.largest_component:
             return reading.graph
@@ -137,6 +152,7 @@ def with_graph_input(command: Callable[..., None]) -> Callable[..., None]:
 
     def run(**arguments: Any) -> None:
         given = GraphInput(**{name: arguments.pop(name) for name in shared})
+        given.refuse_scheduler(f"gpugraph {command.__name__}", command.__name__ not in _ON_WORKERS)
         with config(threads=given.threads, memory=given.memory), escaping(not given.no_escape):
             command(given, **arguments)
 
@@ -162,5 +178,5 @@ def _describe(path: Path, reading: Reading, duplicates: str | None) -> str:
         f"  weights:   {weights}\n"
         f"  rows:      {tally.rows:,} read, {merged}\n"
         f"  graph:     {g.n_nodes:,} nodes with {'string' if g._index.is_text else 'integer'} ids, "
-        f"{g.n_edges:,} edges ({tally.loops:,} self-loops), on {g.device}"
+        f"{g.n_edges:,} edges ({tally.loops:,} self-loops), on {g._place}"
     ) + (f"\n  ids:       {slip}" if (slip := likely_slip(g)) else "")

@@ -18,7 +18,8 @@ def info(
     graph: Annotated[Path | None, typer.Argument(help=GRAPH_HELP, show_default=False)] = None,
 ) -> None:
     """Show the devices found and, given a file, a summary of its graph."""
-    backend_named(given.device)
+    if given.scheduler is None:  # otherwise the device is the workers'
+        backend_named(given.device)
     if graph is not None:
         _print_degrees(given.read(graph, sys.stdout))
     print(f"gpugraph {gg.__version__}")

@@ -84,6 +84,7 @@ def links(
     _refuse_unused(pairs is not None, "--pairs", pairs_header=pairs_header)
     _refuse_unused(pairs is None, "recommending and --evaluate", k=k)
     _refuse_unused(evaluate, "--evaluate", test_size=test_size, runs=runs, plot=plot)
+    given.refuse_scheduler("--evaluate" if evaluate else "--pairs", not recommending)
     flags = {"beta": beta, "damping": damping, "tol": tol, "max_iter": max_iter}
     default = "adamic_adar" if recommending else "local"
     scorer = Scorer(default if score is None else score, flags, lengths, seed)

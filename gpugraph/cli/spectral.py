@@ -77,6 +77,7 @@ def cluster(
     plot: Annotated[Path | None, plot_option("the graph, coloured by cluster")] = None,
 ) -> None:
     """Split the nodes into clusters by spectral clustering."""
+    given.refuse_scheduler("--plot", plot)
     g = given.load(graph, output, tables.TABLE_SUFFIXES)
     labels = gg.spectral_clustering(
         g, n_clusters, objective=objective, n_init=n_init, tol=tol, max_iter=max_iter, seed=seed

@@ -1,14 +1,17 @@
 """Random walks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, to_numpy
+from gpugraph.backend import Array, move, to_numpy
 from gpugraph.backend.arguments import check_integer, check_positive
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.ids import NodeIndex
+from gpugraph.graph.runs import joined_runs
 from gpugraph.kernels.random import resolve_seed, stream
 from gpugraph.kernels.walks import Walker
 
@@ -91,5 +94,17 @@ def random_walks(
         f"holding {count:,} walks of {walk_length:,} nodes",
         "make them in parts with sources=",
     )
-    walker = make_walker(g, origins, p, q, weighted, resolve_seed(seed))
-    return Walks(walker(backend.arange(count, xp.int64), walk_length), g._index)
+    walk = partial(_walk, origins, (p, q, weighted, resolve_seed(seed)), walk_length)
+    runs = g._over_sources(walk, backend.arange(count, xp.int64), lambda count: None)
+    return Walks(joined_runs(backend, runs)[0], g._index)
+
+
+def _walk(
+    origins: Array,
+    options: tuple[float, float, bool, int],
+    length: int,
+    g: Graph,
+    numbers: Array,
+    advance: Callable[[int], object],
+) -> tuple[Array]:
+    return (make_walker(g, move(origins, g._backend), *options)(numbers, length),)

@@ -1,5 +1,7 @@
 """Betweenness centrality."""
 
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from gpugraph.backend import Array, Backend
@@ -12,6 +14,7 @@ from gpugraph.kernels.distances import Distances, weighted_distances
 from gpugraph.kernels.path_counts import PathCounts, add_dependencies
 from gpugraph.kernels.tight_edges import layer_tight_edges
 
+_JOB = "betweenness"
 _TIES = {64: 1e-12, 32: 2.0**-23}  # relative, by the weights' bits
 
 
@@ -47,18 +50,30 @@ def betweenness_centrality(
     >>> gg.betweenness_centrality(gg.grid_graph(1, 4), normalized=False)
     array([0., 2., 2., 0.])
     """
-    backend, xp, n, job = g._backend, g._backend.xp, g.n_nodes, "betweenness"
+    xp, n = g._backend.xp, g.n_nodes
     check_choice("normalized", normalized, (False, True))
     rows, factor = chosen_sources(g, sources, k, seed)
-    adjacency = edge_lengths(g, weighted, job)
-    matrix, reverse = adjacency.matrix, adjacency.T.matrix
-    if matrix.n_entries and adjacency.weight_range[0] == 0:
+    adjacency = edge_lengths(g, weighted, _JOB)
+    if adjacency.n_entries and adjacency.weight_range[0] == 0:
         raise ValueError(
             "betweenness cannot take a length of 0, which ties endlessly many paths; make it "
             "positive, or count hops with weighted=False (leave out --lengths)"
         )
-    rows, total = with_out_edges(adjacency, rows), backend.zeros(n, xp.float64)
-    slack = 1 + _TIES[adjacency.bits]
+    rows = with_out_edges(adjacency, rows)
+    with progress_bar(progress, rows.shape[0], _JOB, " sources") as advance:
+        runs = g._over_sources(partial(_sum_dependencies, weighted), rows, advance)
+        total = reduce(xp.add, (part for (part,) in runs))
+    ordered_pairs = max((n - 1) * (n - 2), 1)
+    divisor = ordered_pairs if normalized else 1 if g.directed else 2
+    return xp.astype(total * (factor / divisor), g._real, copy=False)
+
+
+def _sum_dependencies(
+    weighted: bool, g: Graph, rows: Array, advance: Callable[[int], object]
+) -> tuple[Array]:
+    adjacency = edge_lengths(g, weighted, _JOB)
+    matrix, reverse = adjacency.matrix, adjacency.T.matrix
+    total, slack = g._backend.zeros(g.n_nodes, g._backend.xp.float64), 1 + _TIES[adjacency.bits]
 
     def allocate(backend: Backend, searches: int, n: int) -> tuple[Layers, PathCounts, Distances]:
         shape = backend, searches, n
@@ -66,22 +81,19 @@ def betweenness_centrality(
         return Layers.empty(*shape), PathCounts.empty(*shape), found
 
     size = Layers.BYTES + PathCounts.BYTES + Distances.BYTES * matrix.weighted
-    with progress_bar(progress, rows.shape[0], job, " sources") as advance:
-        for place, (layers, counts, found) in batches(g, rows.shape[0], allocate, size, job):
-            starts, position = rows[place][:, None], layers.level
-            if matrix.weighted:
-                weighted_distances(matrix, starts, found)
-                position = found.distance
-                if not layer_tight_edges(matrix, reverse, starts, position, slack, layers):
-                    shortest, longest = adjacency.weight_range
-                    raise ValueError(
-                        f"the lengths range from {shortest:g} to {longest:g}, so rounding makes "
-                        "some count as 0, which betweenness cannot take; raise the smallest"
-                    )
-            else:
-                breadth_first(matrix, reverse, starts, layers, repeatable=True)
-            add_dependencies((matrix, reverse), starts, layers, position, slack, counts, total)
-            advance(place.stop - place.start)
-    ordered_pairs = max((n - 1) * (n - 2), 1)
-    divisor = ordered_pairs if normalized else 1 if g.directed else 2
-    return xp.astype(total * (factor / divisor), g._real, copy=False)
+    for place, (layers, counts, found) in batches(g, rows.shape[0], allocate, size, _JOB):
+        starts, position = rows[place][:, None], layers.level
+        if matrix.weighted:
+            weighted_distances(matrix, starts, found)
+            position = found.distance
+            if not layer_tight_edges(matrix, reverse, starts, position, slack, layers):
+                shortest, longest = adjacency.weight_range
+                raise ValueError(
+                    f"the lengths range from {shortest:g} to {longest:g}, so rounding makes "
+                    "some count as 0, which betweenness cannot take; raise the smallest"
+                )
+        else:
+            breadth_first(matrix, reverse, starts, layers, repeatable=True)
+        add_dependencies((matrix, reverse), starts, layers, position, slack, counts, total)
+        advance(place.stop - place.start)
+    return (total,)

@@ -1,6 +1,8 @@
 """Closeness, harmonic centrality and mean distance: three views of the distances to a node."""
 
 import math
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 from gpugraph.backend import Array
@@ -11,6 +13,8 @@ from gpugraph.kernels import reach
 from gpugraph.kernels.distances import Distances, weighted_distances
 from gpugraph.kernels.levels import searches_at_once
 from gpugraph.kernels.nearby import in_nearby_order
+
+_JOB = "summing distances"
 
 
 @runs_on_graph_device
@@ -90,6 +94,29 @@ def mean_distance(
     return DistancesTo(g, sources, k, weighted, seed, progress).mean()
 
 
+def _sum_distances(
+    weighted: bool, g: Graph, rows: Array, advance: Callable[[int], object]
+) -> tuple[Array, ...]:
+    backend, adjacency = g._backend, edge_lengths(g, weighted, _JOB)
+    matrix, count = adjacency.matrix, rows.shape[0]
+    sums = reach.DistanceSums.zeros(backend, g.n_nodes)
+    if matrix.weighted:
+        for place, found in batches(g, count, Distances.empty, Distances.BYTES, _JOB):
+            weighted_distances(matrix, rows[place][:, None], found)
+            reach.add_distances(backend, rows[place], found.distance, sums)
+            advance(place.stop - place.start)
+    elif count:
+        reverse, each = adjacency.T.matrix, reach.sources_per_search(backend)
+        size = reach.bytes_per_node(backend) * g.n_nodes
+        step = each * searches_at_once(backend, math.ceil(count / each), size, _JOB)
+        rows = in_nearby_order(matrix, reverse, rows, each)
+        for first in range(0, count, step):
+            batch = rows[first : min(first + step, count)]
+            reach.add_hop_distances(matrix, reverse, batch, sums)
+            advance(batch.shape[0])
+    return sums.arrays
+
+
 class DistancesTo:
     """One pass over the sources, for all three features."""
 
@@ -102,28 +129,13 @@ class DistancesTo:
         seed: int | None,
         progress: bool,
     ) -> None:
-        backend, job = g._backend, "summing distances"
-        self._g, self._xp = g, backend.xp
+        self._g, self._xp = g, g._backend.xp
         self._sources, self._factor = chosen_sources(g, sources, k, seed)
-        self._sums = sums = reach.DistanceSums.zeros(backend, g.n_nodes)
-        adjacency = edge_lengths(g, weighted, job)
-        matrix, rows = adjacency.matrix, with_out_edges(adjacency, self._sources)
-        count = rows.shape[0]
-        with progress_bar(progress, count, "distances", " sources") as advance:
-            if matrix.weighted:
-                for place, found in batches(g, count, Distances.empty, Distances.BYTES, job):
-                    weighted_distances(matrix, rows[place][:, None], found)
-                    reach.add_distances(backend, rows[place], found.distance, sums)
-                    advance(place.stop - place.start)
-            elif count:
-                reverse, each = adjacency.T.matrix, reach.sources_per_search(backend)
-                size = reach.bytes_per_node(backend) * g.n_nodes
-                step = each * searches_at_once(backend, math.ceil(count / each), size, job)
-                rows = in_nearby_order(matrix, reverse, rows, each)
-                for first in range(0, count, step):
-                    batch = rows[first : min(first + step, count)]
-                    reach.add_hop_distances(matrix, reverse, batch, sums)
-                    advance(batch.shape[0])
+        rows = with_out_edges(edge_lengths(g, weighted, _JOB), self._sources)
+        with progress_bar(progress, rows.shape[0], "distances", " sources") as advance:
+            runs = g._over_sources(partial(_sum_distances, weighted), rows, advance)
+            sums = reduce(lambda one, other: tuple(map(self._xp.add, one, other)), runs)
+        self._sums = reach.DistanceSums(*sums)
 
     def closeness(self) -> Array:
         xp, sums, backend = self._xp, self._sums, self._g._backend

@@ -3,7 +3,7 @@
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
 from gpugraph.graph import Graph, runs_on_graph_device
-from gpugraph.kernels.components import number_roots, strong_roots, weak_roots
+from gpugraph.kernels.components import number_roots
 from gpugraph.kernels.sparse_algebra import members
 
 
@@ -23,10 +23,10 @@ def connected_components(g: Graph, *, connection: str = "weak") -> Array:
     [0, 0, 1, 2]
     """
     check_choice("connection", connection, ("weak", "strong"))
-    strong = g.directed and connection == "strong"
-    size = 40 * g.n_nodes + 32 * g.n_edges * strong
+    adjacency, strong = g._adjacency(False), g.directed and connection == "strong"
+    size = 40 * g.n_nodes + 32 * adjacency.entries_here * strong
     g._backend.require_memory(size, "finding components", "take a subgraph")
-    roots = strong_roots(g._matrix) if strong else weak_roots(g._matrix, not g.directed)
+    roots = adjacency.strong_roots() if strong else adjacency.weak_roots()
     return number_roots(g._backend, roots)
 
 

@@ -21,6 +21,6 @@ def degree(g: Graph, *, direction: str = "out", weighted: bool = True) -> Array:
     adjacency, xp = g._adjacency(weighted), g._backend.xp
     if direction == "in":
         adjacency = adjacency.T
-    if adjacency.matrix.weighted:
+    if adjacency.weighted:
         return adjacency.row_sums()
-    return xp.astype(adjacency.matrix.row_lengths(), xp.int64)
+    return xp.astype(adjacency.row_lengths(), xp.int64)

@@ -60,7 +60,7 @@ def shortest_path_lengths(g: Graph, sources: Any, *, weighted: bool = False) -> 
 
 def edge_lengths(g: Graph, weighted: bool, job: str) -> Adjacency:
     adjacency = g._adjacency(weighted)
-    if not adjacency.matrix.weighted:
+    if not adjacency.weighted:
         return adjacency
     adjacency = adjacency.loopless
     shortest, longest = adjacency.weight_range
@@ -89,7 +89,7 @@ def chosen_sources(g: Graph, sources: Any, k: int | None, seed: int | None) -> t
 
 def with_out_edges(adjacency: Adjacency, rows: Array) -> Array:
     """The other sources reach nothing."""
-    return rows[adjacency.backend.xp.take(adjacency.matrix.row_lengths(), rows) > 0]
+    return rows[adjacency.backend.xp.take(adjacency.row_lengths(), rows) > 0]
 
 
 def batches(

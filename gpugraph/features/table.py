@@ -19,7 +19,7 @@ from gpugraph.features.graphlets import count_orbits
 from gpugraph.features.katz import katz_centrality
 from gpugraph.features.pagerank import pagerank
 from gpugraph.graph import Graph, runs_on_graph_device
-from gpugraph.graph.adjacency import NegativeWeightError
+from gpugraph.graph.adjacency import NegativeWeightError, NotLocalError
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.kernels.ranked import Ranked
 from gpugraph.kernels.triangles import count_triangles
@@ -30,7 +30,7 @@ QUADRATIC = ("betweenness", "closeness", "harmonic", "mean_distance")
 UNDIRECTED = ("triangles", "clustering", "core_number", "graphlets", "graphlets5")
 NAMES = (*DEFAULT, *QUADRATIC, "graphlets", "graphlets5")
 
-_UNDEFINED = NoCycleError, DirectedError, NegativeWeightError, ConvergenceError
+_UNDEFINED = NoCycleError, DirectedError, NegativeWeightError, NotLocalError, ConvergenceError
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,47 @@
-"""A graph's matrix as algorithms use it, with what they derive from it computed once."""
+"""A graph's matrix as algorithms use it, with what they derive from it computed once.
+
+An algorithm that leaves `matrix` and `without_zeros` alone also runs on a graph that is split over
+workers, whose adjacency overrides the rest.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from gpugraph.backend import Array
-from gpugraph.kernels.components import strong_roots
+from gpugraph.kernels.components import strong_roots, weak_roots
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.cycles import has_cycle
 from gpugraph.kernels.diagonal import without_diagonal
 from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.laplacian import scaled_laplacian
+from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import Operator, sparse_operator
+from gpugraph.linalg.lobpcg import Preconditioner
+from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
 
 
 class NegativeWeightError(ValueError):
     pass
+
+
+class NotLocalError(TypeError):
+    """The job needs the whole matrix in this process."""
+
+
+def degrees_of(matrix: Csr) -> Array:
+    """In float64, whatever the weights are."""
+    backend, xp = matrix.backend, matrix.backend.xp
+    if not matrix.weighted:
+        return xp.astype(matrix.row_lengths(), xp.float64)
+    with np.errstate(over="ignore"):
+        degrees = SparseProduct(matrix)(backend.full(matrix.n_rows, 1.0, xp.float64))
+    if not bool(xp.all(xp.isfinite(degrees))):
+        raise ValueError("the weights at a node overflow when added; scale them down")
+    return degrees
 
 
 class Adjacency:
@@ -23,6 +49,9 @@ class Adjacency:
         """`reverse` builds the transpose; None for a symmetric matrix."""
         self.matrix, self.backend, self.real, self._reverse = matrix, matrix.backend, real, reverse
         self.bits: int = matrix.backend.xp.finfo(real).bits
+        self.n_rows, self.n_entries = matrix.n_rows, matrix.n_entries
+        self.weighted = matrix.weighted
+        self.entries_here = matrix.n_entries  # those that count against this process's memory
 
     @property
     def T(self) -> "Adjacency":
@@ -63,12 +92,47 @@ class Adjacency:
         return Adjacency(widen(self.matrix), xp.float64, reverse and (lambda: widen(reverse())))
 
     def ones(self) -> Array:
-        return self.backend.full(self.matrix.n_rows, 1.0, self.real)
+        return self.backend.full(self.n_rows, 1.0, self.real)
+
+    def row_lengths(self) -> Array:
+        return self.matrix.row_lengths()
 
     def row_sums(self) -> Array:
-        if self.matrix.weighted:
+        if self.weighted:
             return self.operator @ self.ones()
-        return self.backend.xp.astype(self.matrix.row_lengths(), self.real)
+        return self.backend.xp.astype(self.row_lengths(), self.real)
+
+    def degrees(self) -> Array:
+        """The row sums in float64."""
+        return degrees_of(self.matrix)
+
+    def crossing_degrees(self, parts: Array) -> Array:
+        """The row sums in float64, over the entries whose ends lie in different parts."""
+        matrix, xp = self.matrix, self.backend.xp
+        crossing = xp.take(parts, entry_rows(matrix)) != xp.take(parts, matrix.indices)
+        weights = xp.astype(crossing, self.real)
+        if matrix.values is not None:
+            weights *= matrix.values
+        return degrees_of(replace(matrix, values=weights))
+
+    def weak_roots(self) -> Array:
+        return weak_roots(self.matrix, symmetric=self._reverse is None)
+
+    def strong_roots(self) -> Array:
+        return strong_roots(self.matrix)
+
+    def unit_laplacian(self, scale: Array) -> tuple[Operator, Array]:
+        """`diag(scale) (D - A) diag(scale)` in float64 over its top diagonal entry, and that."""
+        matrix, diagonal = scaled_laplacian(self.matrix, scale, scale)
+        top = self.backend.xp.max(diagonal)
+        matrix = replace(matrix, values=matrix.values / top)
+        return sparse_operator(matrix, self.backend.xp.float64, None), top
+
+    def laplacian_preconditioner(
+        self, scale: Array, held: int
+    ) -> tuple[Callable[[], Preconditioner] | None, int]:
+        """What builds one for `diag(scale) (D - A) diag(scale)`, if any can, and its bytes."""
+        return partial(multilevel_inverse, self.matrix, scale, held), multilevel_bytes(self.matrix)
 
     @cached_property
     def weight_range(self) -> tuple[float, float]:
@@ -97,14 +161,25 @@ class Adjacency:
 
     def on_cycles(self) -> "Adjacency":
         """The arcs within strong components."""
-        xp, roots = self.backend.xp, strong_roots(self.without_zeros())
+        return self.within(self.positive().strong_roots())
 
-        def within(matrix: Csr) -> Csr:
+    def within(self, parts: Array) -> "Adjacency":
+        """The arcs whose ends lie in the same part."""
+        xp = self.backend.xp
+
+        def inner(matrix: Csr) -> Csr:
             return matrix.select(
-                xp.take(roots, entry_rows(matrix)) == xp.take(roots, matrix.indices)
+                xp.take(parts, entry_rows(matrix)) == xp.take(parts, matrix.indices)
             )
 
-        return Adjacency(within(self.matrix), self.real, lambda: within(self.T.matrix))
+        return Adjacency(inner(self.matrix), self.real, lambda: inner(self.T.matrix))
+
+    def positive(self) -> "Adjacency":
+        """`without_zeros` as an adjacency."""
+        matrix = self.without_zeros()
+        if matrix is self.matrix:
+            return self
+        return Adjacency(matrix, self.real, self._reverse and (lambda: self.T.without_zeros()))
 
     def without_zeros(self) -> Csr:
         """The matrix less its edges of no strength, for non-negative weights."""

@@ -1,7 +1,7 @@
 """The immutable graph."""
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial, wraps
 from typing import Any, TypeVar, cast
@@ -27,6 +27,7 @@ def check_graph(taker: str, g: object) -> None:
             f"{taker} takes a gpugraph.Graph, not {type(g).__module__}.{type(g).__name__}; make "
             "one with gg.read_graph or gg.Graph.from_edges, from_dataframe, from_networkx..."
         )
+    g._admit(taker)
 
 
 def runs_on_graph_device(function: Function) -> Function:
@@ -479,7 +480,7 @@ class Graph:
         direction = "directed" if self.directed else "undirected"
         return (
             f"<Graph: {self.n_nodes:,} nodes, {self.n_edges:,} edges, {direction}, "
-            f"{'weighted' if self.weighted else 'unweighted'}, {self.dtype} on {self.device}>"
+            f"{'weighted' if self.weighted else 'unweighted'}, {self.dtype} on {self._place}>"
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -493,6 +494,19 @@ class Graph:
     @property
     def _real(self) -> Any:
         return getattr(self._backend.xp, self._dtype.name)
+
+    @property
+    def _place(self) -> str:
+        return self.device
+
+    def _admit(self, taker: str) -> None:
+        """A graph that is split over workers refuses the functions that need all of it."""
+
+    def _over_sources(
+        self, task: Callable[..., Any], sources: Array, advance: Callable[[int], object]
+    ) -> Iterable[tuple[Array, ...]]:
+        """`task(graph, run, advance)` for consecutive runs of `sources`; here they are one run."""
+        return [task(self, sources, advance)]
 
     def _edge_rows(self) -> tuple[Array, Array, Array | None]:
         """Source rows, target rows and weights, with each undirected edge once."""

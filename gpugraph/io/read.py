@@ -102,7 +102,7 @@ def read_and_report(
     nodes: Any = None,
     progress: bool = False,
 ) -> Reading:
-    _check(request, directed, duplicates)
+    check_request(request, directed, duplicates)
     backend, asked, path = backend_named(device), directed, path.expanduser()
     if native.is_native(path):
         g, loops = _read_native(path, request)
@@ -118,7 +118,7 @@ def read_and_report(
     else:
         dtype, table = build.real_dtype(dtype), read_table(path, request, directed, progress)
     if table.header_unknown:
-        _warn_if_first_row_stands_alone(table)
+        warn_if_first_row_stands_alone(table)
     directed = bool(table.directed) if asked is None else asked
     try:
         with backend.active():
@@ -141,7 +141,7 @@ def read_and_report(
     why = "as asked" if asked is not None else "as the file declares"
     if asked is None and table.directed is None:
         why = "by default"
-        _warn_about_direction(path, tally, table.mentions_direction)
+        warn_about_direction(path, tally, table.mentions_direction)
     g = Graph._of(index, matrix, tally.edges, directed, dtype)
     return Reading(g, table.format, table.ends_from, table.weight_from, why, tally)
 
@@ -172,7 +172,7 @@ def _native_origins(weighted: bool) -> tuple[str, str, str | None]:
     return "native graph file", "its rows", "the file" if weighted else None
 
 
-def _check(request: Request, directed: bool | None, duplicates: str | None) -> None:
+def check_request(request: Request, directed: bool | None, duplicates: str | None) -> None:
     for name, flag in (
         ("directed", directed),
         ("header", request.header),
@@ -214,7 +214,7 @@ def _agree_on_text(table: EdgeTable, nodes: Any) -> None:
         )
 
 
-def _warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> None:
+def warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> None:
     one_way = tally.edges - tally.loops - tally.mirrored
     if one_way and (tally.mirrored or mentioned):
         sign = 'it says "directed"' if mentioned else f"{tally.mirrored:,} others do"
@@ -225,7 +225,7 @@ def _warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> No
         )
 
 
-def _warn_if_first_row_stands_alone(table: EdgeTable) -> None:
+def warn_if_first_row_stands_alone(table: EdgeTable) -> None:
     first = pa.array([table.source[0], table.target[0]])
     if not any(pc.any(pc.is_in(ids[1:], first)).as_py() for ids in (table.source, table.target)):
         warn(

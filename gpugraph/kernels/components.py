@@ -1,5 +1,7 @@
 """Connected components. Each function gives every row the first row of its component."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from gpugraph.backend import Array, Backend
@@ -126,28 +128,50 @@ def _spread_least(
         _pull(behind, v, v, changed)
 
 
+class OpenArcs:
+    """The arcs that may yet lie within a strong component, between the ranks of their ends."""
+
+    def __init__(self, matrix: Csr, rank: Array) -> None:
+        self.backend, xp = matrix.backend, matrix.backend.xp
+        self._ends = xp.take(rank, entry_rows(matrix)), xp.take(rank, matrix.indices)
+
+    def count(self) -> int:
+        return self._ends[0].shape[0]
+
+    def spread(self, ahead: Array, behind: Array) -> tuple[Array, Array]:
+        """Lower the least ranks until no arc changes them. They may be overwritten."""
+        changed = self.backend.full(1, 1, self.backend.xp.int32)
+        while bool(changed[0]):
+            changed[0] = 0
+            args = *self._ends, ahead, behind, changed
+            self.backend.launch(_spread_least, self.count(), *args, cost=8)
+        return ahead, behind
+
+    def keep_within(self, groups: Array) -> None:
+        """A negative group keeps no arc."""
+        xp, (source, target) = self.backend.xp, self._ends
+        at_source = xp.take(groups, source)
+        kept = (at_source >= 0) & (at_source == xp.take(groups, target))
+        self._ends = source[kept], target[kept]
+
+
 def strong_roots(matrix: Csr) -> Array:
+    return strong_roots_of_arcs(matrix.backend, matrix.n_rows, partial(OpenArcs, matrix))
+
+
+def strong_roots_of_arcs(backend: Backend, n: int, open_arcs: Callable[[Array], OpenArcs]) -> Array:
     """Spread the least rank along and against the arcs (after Alabandi et al., 2023).
 
     A node that reaches and is reached by the same least rank is in that rank's component. Arcs
     whose ends disagree join no component and are dropped. Random ranks keep the rounds few.
     """
-    backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
+    xp = backend.xp
     rank = xp.astype(permutation(backend, stream(0, "strong components"), n), xp.int32)
-    source, target = xp.take(rank, entry_rows(matrix)), xp.take(rank, matrix.indices)
-    labels = backend.arange(n, xp.int32)
-    while source.shape[0]:
-        ahead, behind = backend.arange(n, xp.int32), backend.arange(n, xp.int32)
-        changed = backend.full(1, 1, xp.int32)
-        while bool(changed[0]):
-            changed[0] = 0
-            args = source, target, ahead, behind, changed
-            backend.launch(_spread_least, source.shape[0], *args, cost=8)
+    arcs, labels = open_arcs(rank), backend.arange(n, xp.int32)
+    while arcs.count():
+        ahead, behind = arcs.spread(backend.arange(n, xp.int32), backend.arange(n, xp.int32))
         labels = xp.where(ahead == behind, xp.minimum(labels, ahead), labels)
-        pair = xp.where(ahead == behind, -1, xp.astype(ahead, xp.int64) * n + behind)
-        at_source = xp.take(pair, source)
-        kept = (at_source >= 0) & (at_source == xp.take(pair, target))
-        source, target = source[kept], target[kept]
+        arcs.keep_within(xp.where(ahead == behind, -1, xp.astype(ahead, xp.int64) * n + behind))
     return first_members(backend, xp.take(labels, rank), n)
 
 

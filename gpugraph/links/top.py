@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, to_numpy
+from gpugraph.backend import Array, move, to_numpy
 from gpugraph.backend.arguments import check_choice, check_integer
 from gpugraph.backend.progress import progress_bar
 from gpugraph.features.cohesion import simple_matrix
 from gpugraph.features.paths import rows_of
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.ids import NodeIndex
+from gpugraph.graph.runs import joined_runs
 from gpugraph.kernels.best_in_tables import offer_table
 from gpugraph.kernels.best_overlaps import best_by_overlap
 from gpugraph.kernels.heaps import NOBODY, BestNodes
@@ -94,16 +95,31 @@ def top_links(
     count, k = sources.shape[0], max(1, min(k, others.shape[0]))
     job = f"holding {k:,} links for each of {count:,} nodes"
     backend.require_memory(_BYTES_PER_LINK * count * k, job, "lower k, or pass fewer nodes")
+    with progress_bar(progress, count, "links", " nodes") as advance:
+        runs = g._over_sources(partial(_best_links, k, score, options, others), sources, advance)
+        rows, scores, ranks = joined_runs(backend, runs)
+    return TopLinks(rows, scores, ranks, g._index)
+
+
+def _best_links(
+    k: int,
+    score: Any,
+    options: dict[str, Any],
+    others: Array,
+    g: Graph,
+    sources: Array,
+    advance: Callable[[int], object],
+) -> tuple[Array, Array, Array]:
+    backend, xp = g._backend, g._backend.xp
     search, from_costs = _search_for(g, score, options)
-    best = BestNodes.empty(backend, count, k)
-    if count and others.shape[0]:
-        with progress_bar(progress, count, "links", " nodes") as advance:
-            search(sources, others, best, advance)
+    best = BestNodes.empty(backend, sources.shape[0], k)
+    if sources.shape[0] and others.shape[0]:
+        search(sources, move(others, backend), best, advance)
     best.sort()
     places = xp.nonzero(xp.reshape(best.rows, (-1,)) != NOBODY)[0]
     targets, costs = (xp.take(xp.reshape(x, (-1,)), places) for x in (best.rows, best.costs))
     rows = xp.stack([xp.take(sources, places // k), targets], axis=1)
-    return TopLinks(rows, from_costs(costs), xp.astype(places % k + 1, xp.int32), g._index)
+    return rows, from_costs(costs), xp.astype(places % k + 1, xp.int32)
 
 
 def _distinct_rows(g: Graph, name: str, ids: Any) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpugraph.backend import HOST, Array
 from gpugraph.features.paths import shortest_path_lengths
+from gpugraph.graph.adjacency import degrees_of
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.linalg import ConvergenceError, Operator, Stopping
@@ -21,7 +22,6 @@ from gpugraph.manifold.neighbourhoods import as_graph, components_of
 from gpugraph.manifold.projection import FULL_REGULARIZATION, Directions, best_directions
 from gpugraph.manifold.quadratics import Graphs, Quadratic, identity
 from gpugraph.manifold.task import Task
-from gpugraph.spectral.laplacian import degrees_of
 from gpugraph.spectral.spectrum import Solver, Spectrum
 
 _TOL, _MOST_STEPS = 1e-8, 10_000

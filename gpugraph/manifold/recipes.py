@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gpugraph.backend.arguments import warn
+from gpugraph.graph.adjacency import degrees_of
 from gpugraph.kernels.csr import Csr
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.geodesics import Geodesics, require_room
@@ -28,7 +29,6 @@ from gpugraph.manifold.quadratics import (
 )
 from gpugraph.manifold.reconstruction import reconstruction_error, reconstruction_weights
 from gpugraph.manifold.task import Task
-from gpugraph.spectral.laplacian import degrees_of
 
 _FAINTEST = 1e-8  # heat-kernel weight, so that an outlier stays attached
 _CLASS_NEIGHBOURS = 5

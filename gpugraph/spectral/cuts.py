@@ -1,16 +1,14 @@
 """How well a partition separates a graph. `W(S)` is the weight that leaves the part `S`."""
 
 from collections.abc import Mapping, Set
-from dataclasses import replace
 from typing import Any
 
 from gpugraph.backend import Array, as_array
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text
-from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.sparse_algebra import members
-from gpugraph.spectral.laplacian import degrees_of, symmetric_adjacency
+from gpugraph.spectral.laplacian import symmetric_adjacency
 
 _FORM = "a label for each node, in the order of g.nodes or as a mapping from id to label"
 
@@ -59,20 +57,16 @@ def normalized_cut(g: Graph, labels: Any, *, weighted: bool = True) -> float:
 
 def _score(g: Graph, labels: Any, weighted: bool, divisor: str | None) -> float:
     backend, xp = g._backend, g._backend.xp
-    matrix = symmetric_adjacency(g, weighted, "a cut").matrix
+    adjacency = symmetric_adjacency(g, weighted, "a cut")
     parts, count = _parts(g, labels)
-    if matrix.n_entries == 0:
+    if adjacency.n_entries == 0:
         return 0.0
-    backend.require_memory(24 * matrix.n_entries + 64 * g.n_nodes, "a cut", "take a subgraph")
-    crossing = xp.take(parts, entry_rows(matrix)) != xp.take(parts, matrix.indices)
-    weights = xp.astype(crossing, g._real)
-    if matrix.values is not None:
-        weights *= matrix.values
+    backend.require_memory(24 * adjacency.entries_here + 64 * g.n_nodes, "a cut", "take a subgraph")
     add_up = SparseProduct(members(backend, parts, count))
-    terms = add_up(degrees_of(replace(matrix, values=weights)))
+    terms = add_up(adjacency.crossing_degrees(parts))
     if divisor is not None:
         totals = add_up(
-            degrees_of(matrix) if divisor == "volume" else backend.full(g.n_nodes, 1.0, xp.float64)
+            adjacency.degrees() if divisor == "volume" else backend.full(g.n_nodes, 1.0, xp.float64)
         )
         terms /= xp.where(totals > 0, totals, 1.0)
     return float(xp.sum(terms / 2))

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice, check_integer
+from gpugraph.graph.adjacency import degrees_of
 from gpugraph.graph.batch import GraphBatch, as_batch
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.dense import dense_table
@@ -16,7 +17,7 @@ from gpugraph.kernels.row_sums import put_rows
 from gpugraph.kernels.sparse_algebra import take_rows
 from gpugraph.linalg import Stopping
 from gpugraph.linalg.blocks import leading_signs
-from gpugraph.spectral.laplacian import POWERS, degrees_of, symmetric_adjacency
+from gpugraph.spectral.laplacian import POWERS, symmetric_adjacency
 from gpugraph.spectral.spectrum import Solver, Spectrum
 
 _JOB = "a Laplacian encoding"

@@ -2,15 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from gpugraph.backend import Array, move
 from gpugraph.backend.arguments import check_choice
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
-from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.laplacian import scaled_laplacian
-from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import Operator
 
 # The powers of D on the left and the right of D - A.
@@ -26,18 +22,6 @@ def symmetric_adjacency(g: Graph, weighted: bool, job: str) -> Adjacency:
     adjacency = g._adjacency(weighted)
     adjacency.refuse_negative(job)
     return adjacency
-
-
-def degrees_of(matrix: Csr) -> Array:
-    """In float64, whatever the weights are."""
-    backend, xp = matrix.backend, matrix.backend.xp
-    if not matrix.weighted:
-        return xp.astype(matrix.row_lengths(), xp.float64)
-    with np.errstate(over="ignore"):
-        degrees = SparseProduct(matrix)(backend.full(matrix.n_rows, 1.0, xp.float64))
-    if not bool(xp.all(xp.isfinite(degrees))):
-        raise ValueError("the weights at a node overflow when added; scale them down")
-    return degrees
 
 
 class LaplacianOperator:
@@ -101,13 +85,13 @@ def laplacian(
         g._backend,
         g._backend.xp,
     )
-    degrees = degrees_of(adjacency.matrix)
+    degrees = adjacency.degrees()
     left, right = (xp.where(degrees > 0, degrees, 1.0) ** power for power in POWERS[kind])
     if operator:
         # A loop cancels out of D - A, and a heavy one would round the rest away if it were added.
         links = adjacency.loopless
         if links is not adjacency:
-            degrees = degrees_of(links.matrix)
+            degrees = links.degrees()
         middle, before, after = (
             Operator.diagonal(backend, xp.astype(entries, g._real))
             for entries in (left * degrees * right, -left, right)

@@ -2,24 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
 from gpugraph.graph import Graph
-from gpugraph.kernels.components import number_roots, weak_roots
-from gpugraph.kernels.laplacian import scaled_laplacian
+from gpugraph.kernels.components import number_roots
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.kernels.sparse_algebra import members
-from gpugraph.linalg import ConvergenceError, Stopping, sparse_operator
+from gpugraph.linalg import ConvergenceError, Stopping
 from gpugraph.linalg.blocks import complement, leading_signs, over_rows
 from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
 from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
-from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
-from gpugraph.spectral.laplacian import POWERS, degrees_of, symmetric_adjacency
+from gpugraph.spectral.laplacian import POWERS, symmetric_adjacency
 
 LARGEST_COMPONENT = "take gg.largest_component(g) (--largest-component)"
 
@@ -54,13 +51,13 @@ class Spectrum:
         backend, xp = g._backend, g._backend.xp
         self.backend, self.kind, self.n = backend, kind, g.n_nodes
         adjacency = symmetric_adjacency(g, weighted, job)
-        self._held = 160 * self.n + 24 * adjacency.matrix.n_entries
+        self._held = 160 * self.n + 24 * adjacency.entries_here
         backend.require_memory(self._held, job, "take a subgraph")
-        self._weights = adjacency.without_zeros()
-        self.labels = number_roots(backend, weak_roots(self._weights, symmetric=True))
+        self._weights = adjacency.positive()
+        self.labels = number_roots(backend, self._weights.weak_roots())
         self.components = int(xp.max(self.labels)) + 1 if self.n else 0
         self.members = members(backend, self.labels, self.components)
-        degrees = degrees_of(self._weights)
+        degrees = self._weights.degrees()
         if mass is None:
             mass = xp.ones_like(degrees) if kind == "unnormalized" else degrees
         self._roots = xp.sqrt(xp.where(mass > 0, mass, 1.0))
@@ -87,19 +84,17 @@ class Spectrum:
         backend, xp, stopping = self.backend, self.backend.xp, solver.stopping
         if count == 0:
             return Eigenpairs(np.empty(0), backend.empty((self.n, 0), xp.float64), np.empty(0), 0)
-        matrix, diagonal = scaled_laplacian(self._weights, 1 / self._roots, 1 / self._roots)
+        operator, top = self._weights.unit_laplacian(1 / self._roots)
         # The largest diagonal entry is at most the norm, and at least half of it.
-        norm, low, high = backend.read(xp.max(diagonal), xp.min(self._roots), xp.max(self._roots))
-        matrix = replace(matrix, values=matrix.values / norm)
+        norm, low, high = backend.read(top, xp.min(self._roots), xp.max(self._roots))
         if self.kind == "random_walk":
             # Undoing the scaling can magnify a residual this much.
             stopping = replace(stopping, tol=max(stopping.tol * low / high, ROUNDING))
-        operator = sparse_operator(matrix, xp.float64, None)
         problem = Eigenproblem(
             operator, self.n, None, self.components, self._deflation(), self._held
         )
-        scale, size = 1 / (self._roots * norm**0.5), multilevel_bytes(self._weights)
-        inverse = partial(multilevel_inverse, self._weights, scale, self._held)
+        scale = 1 / (self._roots * norm**0.5)
+        inverse, size = self._weights.laplacian_preconditioner(scale, self._held)
         pairs = lowest_eigenpairs(
             problem, count, stopping, solver.seed, solver.method, inverse, size
         )

@@ -1,0 +1,82 @@
+"""Runs of a matrix's rows: cutting, sending and joining them.
+
+On its worker a block is a directed graph on all the nodes, whose other rows are empty. So every
+local kernel serves it as it is, and the whole matrix is the sum of the blocks.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import HOST, Array, Backend, move
+from gpugraph.graph import Graph
+from gpugraph.graph.build import LARGEST_INT32_OFFSET
+from gpugraph.graph.ids import NodeIndex, is_text
+from gpugraph.kernels.csr import Csr
+
+
+def balanced_runs(offsets: np.ndarray, count: int) -> list[slice]:
+    """`count` runs that cover the rows, with about as many entries in each."""
+    cuts = np.searchsorted(offsets, np.arange(1, count) * (int(offsets[-1]) / count))
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(offsets) - 1])]
+
+
+def take_run(matrix: Csr, rows: slice) -> Csr:
+    """Those rows alone, on the host."""
+    offsets = move(matrix.offsets[rows.start : rows.stop + 1], HOST)
+    entries = slice(int(offsets[0]), int(offsets[-1]))
+    values = None if matrix.values is None else move(matrix.values[entries], HOST)
+    return Csr(HOST, offsets - offsets[0], move(matrix.indices[entries], HOST), values)
+
+
+def run_of_block(block: Graph, rows: slice) -> Csr:
+    return take_run(block._matrix, rows)
+
+
+def join_runs(runs: Iterable[Csr], n_entries: int, weights: np.dtype | None) -> Csr:
+    """One below the other. Each is let go before the next is drawn."""
+    indices = np.empty(n_entries, np.int32)
+    values = None if weights is None else np.empty(n_entries, weights)
+    ends, first = [np.zeros(1, np.int64)], 0
+    for run in runs:
+        entries = slice(first, first + run.n_entries)
+        indices[entries] = run.indices
+        if values is not None:
+            values[entries] = run.values
+        ends.append(run.offsets[1:].astype(np.int64) + first)
+        first = entries.stop
+        del run
+    return Csr(HOST, _narrowed(np.concatenate(ends)), indices, values)
+
+
+def _narrowed(offsets: np.ndarray) -> np.ndarray:
+    return offsets.astype(np.int32 if offsets[-1] <= LARGEST_INT32_OFFSET else np.int64, copy=False)
+
+
+def matrix_bytes(n_nodes: int, n_entries: int, weights: np.dtype | None) -> int:
+    return 24 * n_nodes + n_entries * (4 + (0 if weights is None else weights.itemsize))
+
+
+def require_room_for_block(backend: Backend, size: int) -> None:
+    backend.require_memory(size, "a block of the graph", "add workers")
+
+
+def arrived(array: np.ndarray, backend: Backend) -> Array:
+    """An array lies anywhere in its message, and kernels need it aligned."""
+    return backend.from_numpy(np.require(array, requirements="AC"))
+
+
+def index_on(backend: Backend, ids: Any) -> NodeIndex:
+    return NodeIndex(backend, ids if is_text(ids) else arrived(ids, backend))
+
+
+def make_block(backend: Backend, ids: Any, rows: slice, run: Csr, dtype: np.dtype) -> Graph:
+    index = index_on(backend, ids)
+    offsets = _narrowed(np.pad(run.offsets, (rows.start, index.count - rows.stop), "edge"))
+    matrix = Csr(backend, arrived(offsets, backend), arrived(run.indices, backend), None)
+    if run.values is not None:
+        matrix = replace(matrix, values=arrived(run.values, backend))
+    return Graph._of(index, matrix, matrix.n_entries, True, dtype)

@@ -1,0 +1,83 @@
+"""From what the caller passes as `client` to a connected Dask client."""
+
+import atexit
+import logging
+import os
+from typing import Any
+
+from gpugraph.backend.devices import gpus
+from gpugraph.backend.settings import settings
+from gpugraph.distributed.extra import dask
+
+LOCAL = "local"
+PATIENCE = 15.0  # the seconds that a scheduler has to answer, or to find its first worker
+
+_CPU_WORKERS = 2
+_opened: dict[tuple[str, bool], Any] = {}
+
+
+def device_or_default(device: str | None) -> str:
+    """Only a name: the caller's machine need not have the workers' device."""
+    return str(device or os.environ.get("GPUGRAPH_DEVICE") or "cpu")
+
+
+def connect(client: Any, device: str | None) -> tuple[Any, dict[str, str]]:
+    """The client, and the device of each worker by its address."""
+    device = device_or_default(device)
+    if client is None or client == LOCAL:
+        every_gpu = device == "cuda"
+        count = len(gpus()) if every_gpu else _CPU_WORKERS
+        client = _open(LOCAL, count, every_gpu)
+        addresses = _addresses(client, count)
+        return client, {at: f"cuda:{i}" if every_gpu else device for i, at in enumerate(addresses)}
+    if isinstance(client, str):
+        client = _open(client)
+    elif not isinstance(client, dask().Client) or client.asynchronous:
+        raise TypeError(
+            f"client must be a synchronous distributed.Client, a scheduler's address or "
+            f"{LOCAL!r}, not {client!r}"
+        )
+    return client, dict.fromkeys(_addresses(client, 1), device)
+
+
+def _open(address: str, workers: int = 0, every_gpu: bool = False) -> Any:
+    """A client of our own, which later calls share until the process ends."""
+    client = _opened.get((address, every_gpu))
+    if client is not None and client.status == "running":
+        return client
+    target = local_cluster(workers) if address == LOCAL else address
+    try:
+        client = dask().Client(target, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"cannot reach a Dask scheduler at {address} ({error}); check the address, which "
+            f"looks like tcp://host:8786, or pass {LOCAL!r} to start workers on this machine"
+        ) from None
+    atexit.register(client.close)
+    _opened[address, every_gpu] = client
+    return client
+
+
+def local_cluster(workers: int) -> Any:
+    return dask().LocalCluster(
+        n_workers=workers,
+        threads_per_worker=max(1, settings.threads // workers),
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        memory_limit=0,  # jobs check their own memory, and blocks cannot spill
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _addresses(client: Any, at_least: int) -> list[str]:
+    if client.status != "running":
+        raise ConnectionError(f"the Dask client is {client.status}; pass one that is connected")
+    try:
+        client.wait_for_workers(at_least, timeout=PATIENCE)
+    except TimeoutError:
+        raise ConnectionError(
+            f"the scheduler at {client.scheduler.address} has had too few workers for "
+            f"{PATIENCE:g} s; start some with `dask worker {client.scheduler.address}`"
+        ) from None
+    return sorted(client.nthreads())

@@ -1,0 +1,54 @@
+"""A whole copy of the graph on each worker, for the jobs that spread their sources."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import HOST, Array, move
+from gpugraph.distributed.blocks import arrived, join_runs, matrix_bytes, run_of_block
+from gpugraph.distributed.store import Peer
+from gpugraph.distributed.workers import Held
+from gpugraph.graph import Graph
+
+# Rounds let progress show and Ctrl-C free the workers, but each ends with its slowest worker.
+_MOST_ROUNDS = 32
+_FEWEST_SOURCES_OF_A_RUN = 2048
+
+
+def copy_to_workers(g: Graph, blocks: Held, runs: list[slice], n_entries: int) -> Held:
+    blocks.ask(_require_room, n_entries)
+    origins = list(zip(blocks.peers(), runs, strict=True))
+    return blocks.derive(_whole_graph, origins, n_entries, g.n_edges, g.directed)
+
+
+def over_sources(
+    copies: Held, task: Callable[..., Any], sources: Array, advance: Callable[[int], object]
+) -> Iterator[tuple[Array, ...]]:
+    workers = copies.workers.count
+    rounds = min(max(1, len(sources) // (workers * _FEWEST_SOURCES_OF_A_RUN)), _MOST_ROUNDS)
+    runs = np.array_split(sources, rounds * workers)
+    for first, end in pairwise(range(0, len(runs) + 1, workers)):
+        for results in copies.ask_each(_run_task, [(task, run) for run in runs[first:end]]):
+            yield tuple(arrived(result, HOST) for result in results)
+        advance(sum(map(len, runs[first:end])))
+
+
+def _require_room(block: Graph, n_entries: int) -> None:
+    size = matrix_bytes(block.n_nodes, n_entries, block.dtype if block.weighted else None)
+    job = "a copy of the whole graph, which spreading sources over the workers takes,"
+    block._backend.require_memory(size, job, "use workers with more memory")
+
+
+def _whole_graph(
+    block: Graph, origins: list[tuple[Peer, slice]], n_entries: int, n_edges: int, directed: bool
+) -> Graph:
+    runs = (peer.ask(run_of_block, rows) for peer, rows in origins)
+    matrix = join_runs(runs, n_entries, block.dtype if block.weighted else None)
+    return Graph._of(block._index, matrix.to(block._backend), n_edges, directed, block.dtype)
+
+
+def _run_task(g: Graph, task: Callable[..., Any], sources: np.ndarray) -> list[np.ndarray]:
+    results = task(g, arrived(sources, g._backend), lambda count: None)
+    return [move(result, HOST) for result in results]

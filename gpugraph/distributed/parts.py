@@ -1,0 +1,234 @@
+"""A worker's side of reading: it parses some parts, and builds its rows from everyone's edges."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpugraph.backend import HOST, Backend
+from gpugraph.distributed import blocks
+from gpugraph.distributed.store import Peer
+from gpugraph.graph import Graph, build
+from gpugraph.graph.ids import NodeIndex, RowError, as_ids, id_at, is_text
+from gpugraph.io.edge_table import EdgeTable, Request
+from gpugraph.io.native import is_native
+from gpugraph.io.read import read_table, warn_if_first_row_stands_alone
+from gpugraph.kernels.csr import Csr
+
+Edges = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # source rows, target rows, weights
+
+
+@dataclass(frozen=True)
+class Options:
+    request: Request
+    directed: bool | None
+    duplicates: str | None
+    dtype: np.dtype
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """What the caller needs to know of a part."""
+
+    path: Path
+    rows: int
+    text_ids: bool
+    weighted: bool
+    directed: bool | None
+    mentions_direction: bool
+    nodes: Any
+    origins: tuple[str, str, str | None]
+
+
+def as_text(ids: Any) -> Any:
+    """Ids that were read as integers print back as they were written."""
+    return ids if is_text(ids) else pa.chunked_array([pa.array(ids).cast(pa.large_string())])
+
+
+def union(id_lists: list[Any], text: bool) -> Any:
+    """The distinct ids, sorted."""
+    if not text:
+        ids = np.concatenate([np.empty(0, np.int64), *id_lists])
+        return NodeIndex.found_in(HOST, ids, ids[:1]).ids if len(ids) else ids
+    columns = [pa.chunked_array(as_text(ids)) for ids in id_lists]
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return pa.chunked_array(chunks, pa.large_string()).unique().sort()
+
+
+@contextmanager
+def _naming(path: Path, table: EdgeTable) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise ValueError(f"{path}: {table.place_of(error.row)}: {error.problem}") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _with_path(path: Path, table: EdgeTable) -> EdgeTable:
+    return replace(table, place_of=lambda row: f"{path}: {table.place_of(row)}")
+
+
+def _read_part(path: Path, options: Options) -> EdgeTable:
+    if is_native(path):
+        raise ValueError(f"{path} is a native file, which holds a whole graph; pass it alone")
+    table = read_table(path, options.request, options.directed, False)
+    with _naming(path, table):
+        table.source = as_ids("source", table.source, HOST)
+        table.target = as_ids("target", table.target, HOST)
+        if is_text(table.source) != is_text(table.target):
+            raise TypeError("source and target mix integer and string ids; convert one of them")
+        if table.weight is not None:
+            table.weight = build.as_weights("weight", table.weight, HOST, options.dtype)
+        if table.nodes is not None:
+            table.nodes = as_ids("nodes", table.nodes, HOST)
+    return table
+
+
+def _encoded(path: Path, table: EdgeTable, index: NodeIndex) -> Edges:
+    with _naming(path, table):
+        ends = [as_text(ids) if index.is_text else ids for ids in (table.source, table.target)]
+        source, target = (index.find(ids) for ids in ends)
+        if (unknown := np.flatnonzero((source < 0) | (target < 0))).size:
+            row = int(unknown[0])
+            stranger = id_at(ends[int(source[row] >= 0)], row)
+            raise RowError(row, f"{stranger!r} is not in nodes; add it, or omit nodes")
+    return source, target, table.weight
+
+
+def _selected(edges: Edges, rows: np.ndarray) -> Edges:
+    source, target, weights = edges
+    return source[rows], target[rows], None if weights is None else weights[rows]
+
+
+class Parts:
+    """The caller takes all workers through these methods in their order."""
+
+    def __init__(self, backend: Backend, paths: dict[int, Path], options: Options) -> None:
+        """`paths` are keyed by their places among all parts."""
+        self._backend, self._paths, self._options = backend, paths, options
+        self._tables = {place: _read_part(path, options) for place, path in paths.items()}
+        self._edges: dict[int, Edges] = {}
+        self._outbox: dict[int, dict[int, Edges]] = {}  # by the slice of rows, and by the part
+        self._runs: list[Csr] = []
+        for place, table in self._tables.items():
+            if table.header_unknown:
+                warn_if_first_row_stands_alone(_with_path(paths[place], table))
+
+    def summaries(self) -> dict[int, Summary]:
+        return {
+            place: Summary(
+                self._paths[place],
+                len(table.source),
+                is_text(table.source),
+                table.weight is not None,
+                table.directed,
+                table.mentions_direction,
+                table.nodes,
+                (table.format, table.ends_from, table.weight_from),
+            )
+            for place, table in self._tables.items()
+        }
+
+    def distinct_ids(self, text: bool) -> Any:
+        tables = self._tables.values()
+        return union([NodeIndex.found_in(HOST, t.source, t.target).ids for t in tables], text)
+
+    def encode(self, ids: Any, directed: bool) -> np.ndarray:
+        """Turn ids into rows, and count the entries that each row will get."""
+        self._index, self._directed = blocks.index_on(HOST, ids), directed
+        counts = np.zeros(self._index.count, np.int64)
+        for place, path in self._paths.items():
+            edges = self._edges[place] = _encoded(path, self._tables.pop(place), self._index)
+            for rows in edges[: 1 if directed else 2]:
+                counts += np.bincount(rows, minlength=len(counts))
+        return counts
+
+    def address(self, slices: list[slice]) -> None:
+        """Sort the edges by the slices of rows that need them: an undirected one goes to both."""
+        self._slices = slices
+        numbers = np.arange(len(slices), dtype=np.min_scalar_type(len(slices)))
+        slice_of = np.repeat(numbers, [rows.stop - rows.start for rows in slices])
+        for place in self._paths:
+            edges = self._edges.pop(place)
+            count = len(edges[0])
+            HOST.require_memory(56 * count, f"sorting {self._paths[place]}", "use smaller parts")
+            # Two labels for each edge keep the edges in the order of the file.
+            labels = np.full((count, 2), len(slices), numbers.dtype)
+            labels[:, 0] = slice_of[edges[0]]
+            if not self._directed:
+                other = slice_of[edges[1]]
+                np.copyto(labels[:, 1], other, where=other != labels[:, 0])
+            order = np.argsort(labels.ravel(), stable=True)
+            starts = np.searchsorted(labels.ravel()[order], np.arange(len(slices) + 1))
+            for number in np.flatnonzero(np.diff(starts)).tolist():
+                chosen = order[starts[number] : starts[number + 1]] // 2
+                self._outbox.setdefault(number, {})[place] = _selected(edges, chosen)
+
+    def hand_over(self, number: int) -> dict[int, Edges]:
+        return self._outbox.pop(number, {})
+
+    def build_slices(
+        self, peers: list[Peer], numbers: range, weighted: bool
+    ) -> tuple[int, int, int]:
+        """Build those slices. Returns their entries, their loops, and twice their mirrors."""
+        loops = mirrors = 0
+        for number in numbers:
+            edges, rows = self._collect(peers, number, weighted), self._slices[number]
+            matrix, tally = self._merge(edges)
+            run = blocks.take_run(matrix, rows)  # a view, so it is copied to let the rest go
+            self._runs.append(blocks.join_runs([run], run.n_entries, self._weights(run)))
+            loops, mirrors = loops + tally.loops, mirrors + tally.mirrored
+            if tally.mirrored:
+                # An edge between two slices is counted in both, so count the others again.
+                inner = [(rows.start <= ends) & (ends < rows.stop) for ends in edges[:2]]
+                mirrors += self._merge(_selected(edges, inner[0] & inner[1]))[1].mirrored
+        return sum(run.n_entries for run in self._runs), loops, mirrors
+
+    def block(self, rows: slice) -> Graph:
+        count, weights = sum(run.n_entries for run in self._runs), self._weights(self._runs[0])
+        size = blocks.matrix_bytes(self._index.count, count, weights)
+        blocks.require_room_for_block(self._backend, size)
+        run = blocks.join_runs((self._runs.pop(0) for _ in range(len(self._runs))), count, weights)
+        return blocks.make_block(self._backend, self._index.ids, rows, run, self._options.dtype)
+
+    def places_of(self, u: int, v: int) -> dict[int, str]:
+        """Where each part last lists an edge. Only an error needs this, so they are read again."""
+        found = {}
+        for place, path in self._paths.items():
+            table = _read_part(path, self._options)
+            source, target, _ = _encoded(path, table, self._index)
+            same = (source == u) & (target == v)
+            if not self._directed:
+                same |= (source == v) & (target == u)
+            if same.any():
+                found[place] = f"{path}: {table.place_of(int(np.flatnonzero(same)[-1]))}"
+        return found
+
+    def _collect(self, peers: list[Peer], number: int, weighted: bool) -> Edges:
+        """In the order of the parts, so that repeats add up as they do in one file."""
+        pieces = {k: v for peer in peers for k, v in peer.ask(Parts.hand_over, number).items()}
+
+        def column(which: int, dtype: Any) -> np.ndarray:
+            filled: list[Any] = [pieces[place][which] for place in sorted(pieces)]
+            return np.concatenate([np.empty(0, dtype), *filled])
+
+        weights = column(2, self._options.dtype) if weighted else None
+        return column(0, np.int32), column(1, np.int32), weights
+
+    def _merge(self, edges: Edges) -> tuple[Csr, build.Tally]:
+        asked = self._options
+        return build.from_rows(
+            self._index,
+            *edges,
+            directed=self._directed,
+            dtype=asked.dtype,
+            duplicates=asked.duplicates,
+        )
+
+    def _weights(self, run: Csr) -> np.dtype | None:
+        return self._options.dtype if run.weighted else None

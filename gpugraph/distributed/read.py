@@ -1,0 +1,188 @@
+"""From part files to a split graph, without any process holding all the edges."""
+
+import glob
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpugraph.backend import HOST
+from gpugraph.distributed.blocks import balanced_runs
+from gpugraph.distributed.cluster import device_or_default
+from gpugraph.distributed.graph import SplitGraph, partition
+from gpugraph.distributed.parts import Options, Parts, Summary, union
+from gpugraph.distributed.workers import Held, Workers
+from gpugraph.graph import Graph, build
+from gpugraph.graph.ids import NodeIndex, is_text
+from gpugraph.io import read as local
+from gpugraph.io.edge_table import Request
+from gpugraph.io.native import is_native
+
+# A worker builds its block in this many steps, which keeps its working memory below the block's.
+_SLICES_PER_WORKER = 8
+
+PathLike = str | os.PathLike[str]
+
+
+def read_graph(
+    parts: PathLike | Iterable[PathLike],
+    client: Any = None,
+    *,
+    directed: bool | None = None,
+    weight: str | int | None = None,
+    source: str | int | None = None,
+    target: str | int | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    comments: bool | None = None,
+    nodes: Any = None,
+    duplicates: str | None = None,
+    dtype: Any = None,
+    device: str | None = None,
+) -> Graph:
+    """Read an edge list in Parquet or text parts into a block of rows on each worker.
+
+    The graph is the one that `gg.read_graph` makes of all their rows in one file, split as by
+    `partition`. The options not listed here are those of `gg.read_graph`.
+
+    Parameters
+    ----------
+    parts
+        A file, a folder, a pattern such as "edges/*.parquet", or a list of these. The workers must
+        see them under the same paths. In a folder, names that start with . or _ are passed over.
+    client
+        As in `partition`.
+    device
+        Where each worker keeps its block: "cpu", or "cuda" for its own GPU. By default
+        `GPUGRAPH_DEVICE`, or the CPU.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "0.csv").write_text("source,target\\nArya,Jon\\n")
+    ...     _ = pathlib.Path(folder, "1.csv").write_text("source,target\\nJon,Sam\\n")
+    ...     gg.degree(gg.distributed.read_graph(folder))
+    array([1, 2, 1])
+    """
+    request = Request(source, target, weight, header, separator, comments)
+    options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
+    return read_and_report(part_files(parts), client, request, directed=directed, **options).graph
+
+
+def part_files(parts: PathLike | Iterable[PathLike]) -> list[Path]:
+    if not isinstance(parts, str | os.PathLike):
+        if not (paths := [path for part in parts for path in part_files(part)]):
+            raise ValueError("parts is empty; name a file, a folder or a pattern")
+        return paths
+    path = Path(parts).expanduser().absolute()
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        names = (each.relative_to(path) for each in path.rglob("*"))
+        found = [path / name for name in names if not any(p[0] in "._" for p in name.parts)]
+    else:
+        matches = glob.glob(os.path.expanduser(parts), recursive=True)
+        found = [Path(match).absolute() for match in matches]
+    if not (paths := sorted(each for each in found if not each.is_dir())):
+        raise FileNotFoundError(f"{parts}: there is no part file there; check the name")
+    return paths
+
+
+def read_and_report(
+    paths: list[Path],
+    client: Any,
+    request: Request,
+    *,
+    directed: bool | None,
+    duplicates: str | None,
+    dtype: Any,
+    device: str | None,
+    nodes: Any = None,
+) -> local.Reading:
+    local.check_request(request, directed, duplicates)
+    if len(paths) == 1 and is_native(paths[0]):  # mapped, so no process holds it
+        given = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": "cpu"}
+        whole = local.read_and_report(paths[0], request, directed=directed, **given)
+        return replace(
+            whole, graph=partition(whole.graph, client, device=device_or_default(device))
+        )
+    options = Options(request, directed, duplicates, build.real_dtype(dtype))
+    workers = Workers(client, device)
+    parts = workers.create(Parts, [(share, options) for share in _shares(paths, workers.count)])
+    summaries = _in_order(parts.ask(Parts.summaries))
+    filled = [part for part in summaries if part.rows] or summaries[:1]
+    weighted = _agreed(filled, "weighted", "has weights", "name the weight column, or weight=False")
+    why, declared = "as asked", [part for part in summaries if part.directed is not None]
+    if directed is None:
+        why = "as the files declare" if declared else "by default"
+        directed = bool(declared) and _agreed(declared, "directed", "is directed", "pass directed=")
+
+    index = _node_index(parts, summaries, nodes)
+    row_lengths = sum(parts.ask(Parts.encode, index.ids, directed))
+    offsets = np.cumulative_sum(row_lengths, include_initial=True)
+    blocks, runs, (entries, loops, twice_mirrored) = _build(parts, offsets, weighted)
+    edges = entries if directed else (entries + loops) // 2
+    tally = build.Tally(sum(part.rows for part in summaries), edges, loops, twice_mirrored // 2)
+    if options.directed is None and not declared:
+        where = paths[0] if len(paths) == 1 else Path(os.path.commonpath(paths))
+        local.warn_about_direction(where, tally, any(p.mentions_direction for p in summaries))
+    g = SplitGraph(index, blocks, runs, edges, directed, options.dtype)
+    kind, ends_from, weight_from = filled[0].origins
+    kind = kind if len(paths) == 1 else f"{len(paths):,} parts, the first {kind}"
+    return local.Reading(g, kind, ends_from, weight_from, why, tally)
+
+
+def _shares(paths: list[Path], count: int) -> list[dict[int, Path]]:
+    """The largest part that is left goes to the worker with the least to read."""
+    sizes, loads = [path.stat().st_size for path in paths], [0] * count
+    shares: list[dict[int, Path]] = [{} for _ in range(count)]
+    for place in sorted(range(len(paths)), key=lambda place: -sizes[place]):
+        idlest = loads.index(min(loads))
+        shares[idlest][place] = paths[place]
+        loads[idlest] += sizes[place]
+    return [dict(sorted(share.items())) for share in shares]
+
+
+def _in_order(answers: list[dict[int, Any]]) -> list[Any]:
+    by_place = {place: value for answer in answers for place, value in answer.items()}
+    return [by_place[place] for place in sorted(by_place)]
+
+
+def _agreed(parts: list[Summary], field: str, claim: str, way_out: str) -> bool:
+    sides = {getattr(part, field): part.path for part in reversed(parts)}
+    if len(sides) > 1:
+        raise ValueError(f"{sides[True]} {claim}, unlike {sides[False]}; {way_out}")
+    return next(iter(sides))
+
+
+def _node_index(parts: Held, summaries: list[Summary], nodes: Any) -> NodeIndex:
+    """The caller's nodes; or those that every part lists; or all that occur, sorted."""
+    if nodes is not None:
+        return NodeIndex.given(HOST, nodes)
+    listed = [part.nodes for part in summaries if part.nodes is not None]
+    if len(listed) == len(summaries) and all(np.array_equal(ids, listed[0]) for ids in listed):
+        return NodeIndex.given(HOST, listed[0])
+    text = any(part.text_ids for part in summaries) or any(map(is_text, listed))
+    return NodeIndex(HOST, union([*parts.ask(Parts.distinct_ids, text), *listed], text))
+
+
+def _build(parts: Held, offsets: np.ndarray, weighted: bool) -> tuple[Held, list[slice], list[int]]:
+    """The blocks, their rows, and the sums of what `Parts.build_slices` counts."""
+    slices = balanced_runs(offsets, _SLICES_PER_WORKER * parts.workers.count)
+    firsts = range(0, len(slices), _SLICES_PER_WORKER)
+    shares = [range(first, first + _SLICES_PER_WORKER) for first in firsts]
+    runs = [slice(slices[share[0]].start, slices[share[-1]].stop) for share in shares]
+    parts.ask(Parts.address, slices)
+    try:
+        counts = parts.ask_each(
+            Parts.build_slices, [(parts.peers(), share, weighted) for share in shares]
+        )
+    except build.RepeatError as error:
+        last = _in_order(parts.ask(Parts.places_of, *error.ends))[-1]
+        raise ValueError(f"{last}: {error}") from None
+    blocks = parts.derive_each(Parts.block, [(rows,) for rows in runs])
+    return blocks, runs, [sum(column) for column in zip(*counts, strict=True)]

@@ -1,0 +1,112 @@
+"""The actor on each worker, which holds a graph's objects and runs calls on them."""
+
+import asyncio
+import os
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+from gpugraph.backend import HOST, backend_named, config
+from gpugraph.backend.arguments import kept_warnings
+from gpugraph.distributed.extra import dask
+
+_INTERPRETER = uuid.uuid4().hex
+
+
+def this_process() -> tuple[str, int]:
+    """A process id alone may repeat on another machine."""
+    return _INTERPRETER, os.getpid()
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """`function(subject, *args)`. Dask pickles it whole, and sends its arrays without a copy."""
+
+    subject: int | None  # the key of a held object; None stands for the worker's backend
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    keep_as: int | None = None  # hold the result under this key, and return None
+    dropped: tuple[int, ...] = ()  # the keys of objects that are no longer needed
+    memory: int | None = None  # the caller's budget
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    value: Any
+    warnings: list[str]
+
+
+class Store:
+    def __init__(self, device: str, caller: tuple[str, int], workers_on_host: int) -> None:
+        self._worker, self._backend = dask().get_worker(), backend_named(device)
+        self._shares_settings, self._workers_on_host = caller == this_process(), workers_on_host
+        self._held: dict[int | None, Any] = {None: self._backend}
+
+    def run(self, call: Call) -> Reply:
+        for key in call.dropped:
+            self._held.pop(key, None)
+        kept_warnings.set(warnings := [])
+        try:
+            with self._limits(call.memory), self._backend.active():
+                value = call.function(self._held[call.subject], *call.args)
+        except Exception as error:
+            error.__context__ = error.__cause__ = None  # Dask sends these too, and not all unpickle
+            raise
+        if call.keep_as is not None:
+            self._held[call.keep_as], value = value, None
+        return Reply(value, warnings)
+
+    async def lend(self, call: Call) -> Reply:
+        """For another worker. As a coroutine it does not wait for `run`, which may be borrowing."""
+        with self._backend.active():
+            return Reply(call.function(self._held[call.subject], *call.args), [])
+
+    def _limits(self, memory: int | None) -> AbstractContextManager[object]:
+        if self._shares_settings:
+            return nullcontext()
+        if memory is None and self._backend is HOST:
+            memory = HOST.free_memory() // self._workers_on_host
+            if limit := self._worker.memory_manager.memory_limit:
+                memory = min(memory, max(1, limit - psutil.Process().memory_info().rss))
+        return config(threads=self._worker.state.nthreads, memory=memory)
+
+
+async def send(rpc: Any, actor: str, method: str, call: Call) -> Reply | BaseException:
+    """What `Store.method(call)` returns or raises. A broken connection raises OSError.
+
+    Dask's own `Actor` would go through the scheduler, and wait for a lost worker to come back.
+    """
+    args = [dask().protocol.to_serialize(call)]
+    answer = await rpc.actor_execute(actor=actor, function=method, args=args)
+    return answer["result"] if answer["status"] == "OK" else answer["exception"]
+
+
+@dataclass(frozen=True)
+class Peer:
+    """An object that is held on some worker, as another worker names it."""
+
+    address: str
+    actor: str
+    key: int
+
+    def ask(self, function: Callable[..., Any], *args: Any) -> Any:
+        worker = dask().get_worker()
+        request = send(worker.rpc(self.address), self.actor, "lend", Call(self.key, function, args))
+        try:
+            reply = asyncio.run_coroutine_threadsafe(request, worker.loop.asyncio_loop).result()
+        except OSError as error:
+            raise lost(self.address, error) from None
+        if isinstance(reply, BaseException):
+            raise reply
+        return reply.value
+
+
+def lost(address: str, reason: object) -> ConnectionError:
+    return ConnectionError(
+        f"the worker at {address} was lost ({reason}), and its block of the graph with it; read or "
+        "partition the graph again, and see the worker's log if it may have run out of memory"
+    )

@@ -1,0 +1,366 @@
+"""Split graphs against local ones, on worker processes over loopback. All share one cluster."""
+
+import gc
+import inspect
+import os
+import re
+import signal
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from distributed import Client, LocalCluster
+
+import gpugraph as gg
+from gpugraph.distributed import cluster, copies
+from gpugraph.distributed.graph import ON_BLOCKS, ON_COPIES
+from tests.support import KINDS, LAPLACIANS, assert_close, assert_equal, edge_dict, random_networkx
+
+partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
+
+
+@pytest.fixture
+def client():
+    return cluster.connect(None, "cpu")[0]
+
+
+def graph(directed=False, weighted=False, **options):
+    return gg.Graph.from_networkx(random_networkx(60, 110, directed, weighted, 1), **options)
+
+
+def communities(**options):
+    p = np.full((3, 3), 0.01) + 0.3 * np.eye(3)
+    return gg.stochastic_block_model([60, 60, 60], p, seed=0, **options)
+
+
+def assert_same_graph(split, g):
+    whole = split.to("cpu")
+    assert (split.n_edges, split.directed, split.weighted) == (g.n_edges, g.directed, g.weighted)
+    assert split.nodes.tolist() == g.nodes.tolist()
+    assert whole.dtype == g.dtype
+    assert edge_dict(whole) == edge_dict(g)
+    assert_equal(whole._matrix.indices, g._matrix.indices)
+
+
+@pytest.mark.parametrize(("directed", "weighted"), KINDS)
+def test_blocks_give_the_local_results(directed, weighted):
+    g = graph(directed, weighted)
+    split = partition(g)
+    assert_same_graph(split, g)
+    for function in (gg.pagerank, gg.eigenvector_centrality, gg.katz_centrality, gg.degree):
+        assert_close(function(split), function(g))
+    assert_equal(*(gg.degree(each, direction="in", weighted=False) for each in (split, g)))
+    assert_close(*(gg.pagerank(each, personalization={5: 1}) for each in (split, g)))
+    for connection in ("weak", "strong"):
+        assert_equal(*(gg.connected_components(x, connection=connection) for x in (split, g)))
+
+
+def test_cycles_and_components_that_cross_the_blocks():
+    order = np.random.default_rng(0).permutation(24)
+    chain = partition(gg.Graph.from_edges(order[:-1], order[1:], directed=True))
+    assert gg.connected_components(chain).max() == 0
+    with pytest.raises(ValueError, match="no cycle"):
+        gg.eigenvector_centrality(chain)
+    ring = partition(gg.Graph.from_edges(order, np.roll(order, 1), directed=True))
+    assert gg.connected_components(ring, connection="strong").max() == 0
+
+
+@pytest.mark.parametrize("kind", LAPLACIANS)
+def test_eigenpairs_with_loops_zero_weights_and_components(kind):
+    source, target, weights = graph(weighted=True)._edge_rows()
+    g = gg.Graph.from_edges(source, target, np.where(weights < 0.4, 0, weights), nodes=60)
+    ours, local = (gg.laplacian_eigenpairs(each, 9, kind=kind) for each in (partition(g), g))
+    assert local[0][1] == 0 < local[0][-1]
+    assert_close(ours[0], local[0])
+    assert_close(ours[1], local[1], 1e-5)
+
+
+def test_clusters_and_cuts_in_float32():
+    g = communities(dtype="float32")
+    split = partition(g)
+    assert_equal(labels := gg.spectral_clustering(split, 3), gg.spectral_clustering(g, 3))
+    assert gg.normalized_cut(split, labels) == pytest.approx(gg.normalized_cut(g, labels))
+    values = gg.laplacian_eigenpairs(split, 3, method="lobpcg")[0]
+    assert values.dtype == np.float32
+    assert_close(values, gg.laplacian_eigenpairs(g, 3)[0], 1e-5)
+
+
+@pytest.mark.parametrize(("directed", "weighted"), [KINDS[0], KINDS[3]])
+def test_spread_sources_give_the_local_results(directed, weighted, monkeypatch):
+    monkeypatch.setattr(copies, "_FEWEST_SOURCES_OF_A_RUN", 12)  # several rounds
+    g = graph(directed, weighted)
+    both = partition(g), g
+    for function in (gg.betweenness_centrality, gg.closeness_centrality, gg.harmonic_centrality):
+        for scope in ({}, {"k": 7, "seed": 3}, {"sources": [4]}):
+            assert_close(*(function(each, weighted=weighted, **scope) for each in both), 1e-12)
+    assert_equal(*(gg.random_walks(x, walks_per_node=2, q=0.5, seed=1).rows for x in both))
+    score = "rooted_pagerank" if directed else "adamic_adar"
+    for scope in ({}, {"nodes": [9], "candidates": [1, 5, 7, 30]}):
+        ours, local = (gg.top_links(each, 3, score=score, **scope) for each in both)
+        assert_equal(ours.ranks, local.ranks)
+        assert_close(ours.scores, local.scores)
+        assert directed or ours.ids().tolist() == local.ids().tolist()
+
+
+@pytest.mark.parametrize("nodes", [0, 1, 3])
+def test_graphs_with_no_edges(nodes):
+    g = gg.Graph.from_edges([], [], nodes=nodes)
+    split = partition(g)
+    for function in (gg.pagerank, gg.connected_components, gg.betweenness_centrality):
+        assert_equal(function(split), function(g))
+
+
+@pytest.fixture(scope="module")
+def in_process():
+    """Three workers that see this process's stand-ins for a GPU."""
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
+    with (
+        LocalCluster(
+            n_workers=3, threads_per_worker=1, processes=False, protocol="tcp", **options
+        ) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.heavy
+def test_blocks_and_copies_on_a_device(device, in_process, tmp_path):
+    g = graph(directed=True, weighted=True)
+    gg.write_graph(g, tmp_path / "edges.parquet")
+    split = read_parts(tmp_path, in_process, device=device)
+    assert f"on 3 workers ({device})" in repr(split)
+    assert_close(gg.katz_centrality(split), gg.katz_centrality(g))
+    assert_equal(gg.connected_components(split), gg.connected_components(g))
+    assert_equal(*(gg.random_walks(each, seed=0).rows for each in (split, g)))
+    g = communities()
+    split = partition(g.to(device), in_process)
+    assert_close(gg.laplacian_eigenpairs(split, 3)[0], gg.laplacian_eigenpairs(g, 3)[0])
+    assert_equal(gg.top_links(split, 2).rows, gg.top_links(g, 2).rows)
+    assert_same_graph(split, g)
+
+
+def test_an_address_and_a_client_that_cannot_reach_the_workers(client):
+    g = graph()
+    assert_close(gg.pagerank(partition(g, client.scheduler.address)), gg.pagerank(g))
+    with Client(client.scheduler.address, direct_to_workers=False, set_as_default=False) as far:
+        split = partition(g, far)
+        assert_close(gg.pagerank(split), gg.pagerank(g))
+    with pytest.raises(ConnectionError, match=r"scheduler at .* is closed"):
+        gg.pagerank(split)
+
+
+def held_by_workers(client):
+    def count(dask_worker):
+        return {key: len(store._held) for key, store in dask_worker.state.actors.items()}
+
+    return {key: count for held in client.run(count).values() for key, count in held.items()}
+
+
+def test_workers_free_what_is_no_longer_needed(client):
+    split = partition(graph(directed=True, weighted=True))
+    key, counts = split._blocks.peers()[0].actor, []
+    for _ in range(2):
+        gg.katz_centrality(split)
+        gg.degree(split)
+        counts.append(held_by_workers(client)[key])
+    assert counts[0] == counts[1]
+    del split
+    gc.collect()
+    deadline = time.monotonic() + 20
+    while key in held_by_workers(client):
+        assert time.monotonic() < deadline
+
+
+def test_other_functions_ask_for_a_local_graph(tmp_path):
+    split, refused = partition(graph()), []
+    for name in set(gg.__all__) - {*ON_BLOCKS, *ON_COPIES, "node_features", "to_frame"}:
+        function = getattr(gg, name)
+        if inspect.isfunction(function) and "g" in (
+            names := inspect.signature(function).parameters
+        ):
+            needed = [p for p in names.values() if p.default is p.empty and p.kind < p.KEYWORD_ONLY]
+            with pytest.raises(TypeError, match=r"needs a local graph.*g\.to\('cpu'\)"):
+                function(split, *[tmp_path / "out.csv"] * (len(needed) - 1))
+            refused.append(name)
+    assert {"node2vec", "triangles", "write_graph", "jaccard"} < set(refused)
+    with pytest.raises(TypeError, match="a network needs a local graph"):
+        gg.gnn.GCN().fit(split, np.ones((60, 2)), np.arange(60) % 2)
+    with pytest.warns(UserWarning, match="left out the column .* needs a local graph"):
+        table = gg.node_features(split)
+    assert table.names == ["degree", "eigenvector", "katz", "pagerank"]
+    assert len(gg.to_frame(split, table)) == 60
+
+
+def test_blocks_and_copies_that_do_not_fit_are_refused():
+    g = gg.grid_graph(30, 30)
+    split = partition(g)
+    with gg.config(memory=32_000):
+        partition(g)
+        with pytest.raises(MemoryError, match=r"worker at tcp.*copy of the whole graph.*35\.5 KB"):
+            gg.harmonic_centrality(split)
+    with gg.config(memory=25_000), pytest.raises(MemoryError, match=r"a block .* add workers"):
+        partition(g)
+
+
+def write_parts(folder, source, target, weight=None):
+    """As Parquet, CSV and an empty part, and all rows in one file."""
+    columns = {"source": source, "target": target} | ({} if weight is None else {"weight": weight})
+    table, parts = pa.table(columns), folder / "parts"
+    parts.mkdir()
+    pq.write_table(table, folder / "whole.parquet")
+    third = len(table) // 3
+    pq.write_table(table[:third], parts / "0.parquet")
+    table[third : 2 * third].to_pandas().to_csv(parts / "1.csv.gz", index=False)
+    pq.write_table(table[2 * third :], parts / "2.parquet")
+    (parts / "3.csv").write_text("")
+    (parts / "_SUCCESS").write_text("not a part")
+    return parts, folder / "whole.parquet"
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(
+    ("weighted", "options"),
+    [
+        (False, {}),
+        (False, {"duplicates": "count", "nodes": np.arange(500)[::-1] * 7}),
+        (True, {"duplicates": "sum"}),
+        (True, {"duplicates": "max", "dtype": "float32"}),
+    ],
+)
+def test_parts_read_as_one_file(directed, weighted, options, tmp_path):
+    random = np.random.default_rng(0)
+    ends = 7 * (400 * random.random((2, 3000)) ** 2).astype(int)
+    parts, whole = write_parts(tmp_path, *ends, random.random(3000) if weighted else None)
+    split = read_parts(parts, directed=directed, **options)
+    assert_same_graph(split, gg.read_graph(whole, directed=directed, **options))
+    assert max(split._entries) < 0.6 * sum(split._entries)
+
+
+def test_ids_are_text_if_any_part_has_text(tmp_path):
+    (tmp_path / "a.txt").write_text("7 10\n10 9\n")
+    (tmp_path / "b.txt").write_text("007 7\n9 007\n")
+    (tmp_path / "all.csv").write_text("7,10\n10,9\n007,7\n9,007\n")
+    g = gg.read_graph(tmp_path / "all.csv")
+    assert_same_graph(read_parts(tmp_path / "*.txt"), g)
+    split = read_parts([tmp_path / "b.txt", str(tmp_path / "a.txt")])
+    assert gg.top_links(split, 1).ids().tolist() == gg.top_links(g, 1).ids().tolist()
+
+
+@pytest.mark.parametrize("name", ["g.parquet", "g.mtx", "g.arrow"])
+def test_a_file_keeps_its_direction_and_nodes(name, tmp_path):
+    gg.write_graph(g := graph(directed=True, weighted=True), tmp_path / name)
+    assert_same_graph(read_parts(tmp_path / name), g)
+
+
+@pytest.mark.parametrize(
+    ("second", "options", "message"),
+    [
+        ("source,target,weight\n5,6,1\n7,8,x\n", {}, r"b\.csv: line 3"),
+        ("source,target,weight\n5,6,inf\n", {}, r"b\.csv: line 2.*finite"),
+        ("source,target,weight\n5,6,1\n2,1,4\n", {}, r"b\.csv: line 3.*\(1, 2\).*duplicates="),
+        ("source,target,weight\n1,9,1\n", {"nodes": 5}, r"b\.csv: line 2: 9 is not in nodes"),
+        ("source,target\n5,6\n", {}, r"a\.csv has weights, unlike .*b\.csv"),
+        ("PAR1\0\0", {}, r"b\.csv: "),
+    ],
+)
+def test_a_bad_part_is_named(second, options, message, tmp_path):
+    (tmp_path / "a.csv").write_text("source,target,weight\n1,2,3\n2,3,1\n")
+    (tmp_path / "b.csv").write_text(second)
+    with pytest.raises(ValueError, match=message):
+        read_parts(tmp_path, **options)
+
+
+def test_missing_and_disagreeing_parts_are_named(tmp_path):
+    for directed in (False, True):
+        gg.write_graph(graph(directed), tmp_path / f"{directed}.parquet")
+    with pytest.raises(ValueError, match=r"True\.parquet is directed, unlike .*False\.parquet"):
+        read_parts(tmp_path)
+    with pytest.raises(FileNotFoundError, match=r"gone\.csv"):
+        read_parts([tmp_path, tmp_path / "gone.csv"])
+
+
+def test_a_workers_warning_reaches_the_caller(tmp_path):
+    (tmp_path / "a.csv").write_text("who,whom\nJon,Sam\nSam,Arya\n")
+    with pytest.warns(UserWarning, match=r"a\.csv.*if it is a header"):
+        read_parts(tmp_path)
+
+
+def test_commands_report_and_write_what_they_do_locally(run, tmp_path):
+    ends = np.random.default_rng(0).integers(0, 50, (2, 600))
+    write_parts(tmp_path, *ends)
+    for line in ("features --features pagerank,harmonic --sample 9", "cluster -k 2", "links -k 2"):
+        local = run(f"{line} whole.parquet -o local.parquet")
+        ours = run(f"{line} parts -o ours.parquet --scheduler local")
+        assert not ours.status
+        counts = r"[\d,]+ of its edges|rows: .*|graph: .*loops\)|cut: .*"
+        assert re.findall(counts, ours.text) == re.findall(counts, local.text) != []
+        tables = (pq.read_table(f"{name}.parquet").to_pandas() for name in ("ours", "local"))
+        assert_close(*(table.to_numpy() for table in tables))
+    assert "on 2 workers (cpu)" in run("info parts/*.parquet --scheduler local").text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "embed in.csv -o out.csv",
+        "links in.csv --evaluate",
+        "spectrum in.csv --largest-component",
+        "cluster in.csv -k 2 -o out.csv --plot out.png",
+        "features in.csv -o out.csv --features triangles",
+    ],
+)
+def test_other_jobs_refuse_a_scheduler(run, line):
+    status = run(f"{line} --scheduler local").status
+    assert re.search("needs a local graph.*leave out --scheduler", status)
+    assert not Path("out.csv").exists()
+
+
+def test_an_unreachable_scheduler_is_named(run, monkeypatch):
+    monkeypatch.setattr(cluster, "PATIENCE", 0.5)
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"
+        status = run(f"info in.csv --scheduler {address}").status
+    assert f"cannot reach a Dask scheduler at {address}" in status
+
+
+def test_a_missing_dask_names_the_extra(client, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "distributed", None)
+        with pytest.raises(ImportError, match="distributed extra"):
+            partition(graph(), client)
+
+
+def test_a_worker_killed_mid_run_stops_the_job_with_its_name(client):
+    g = graph()
+    split = partition(g)
+    address, pid = min(client.run(os.getpid).items())
+    threading.Timer(0.3, os.kill, (pid, signal.SIGKILL)).start()
+    started = time.monotonic()
+    for _ in range(2):  # the second fails at once
+        with pytest.raises(ConnectionError, match=f"worker at {address} was lost.*partition"):
+            gg.pagerank(split, steps=20_000)
+    assert time.monotonic() - started < 15
+    while address in client.nthreads():
+        assert time.monotonic() - started < 30
+    assert_close(gg.pagerank(partition(g)), gg.pagerank(g))  # Dask has started another
+
+
+def test_a_frozen_worker_stops_the_job_once_the_scheduler_drops_it(client):
+    split = partition(graph())
+    address, pid = min(client.run(os.getpid).items())
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        scheduler = client.cluster.scheduler
+        client.sync(scheduler.remove_worker, address, stimulus_id="silent", close=False)
+        with pytest.raises(ConnectionError, match=f"{address} was lost .the scheduler has dropped"):
+            gg.pagerank(split)
+    finally:
+        os.kill(pid, signal.SIGKILL)
