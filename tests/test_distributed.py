@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
+from distributed.comm import inproc
 
 import gpugraph as gg
 from gpugraph.distributed import cluster, copies
@@ -120,11 +121,10 @@ def test_graphs_with_no_edges(nodes):
 def in_process():
     """Three workers that see this process's stand-ins for a GPU."""
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
+    inproc.global_manager._ip = "127.0.0.1"  # or Dask looks for this machine's outward address
+    options = {"dashboard_address": None, "scheduler_kwargs": quiet}
     with (
-        LocalCluster(
-            n_workers=3, threads_per_worker=1, processes=False, protocol="tcp", **options
-        ) as workers,
+        LocalCluster(n_workers=3, threads_per_worker=1, processes=False, **options) as workers,
         Client(workers, set_as_default=False) as client,
     ):
         yield client

@@ -60,7 +60,7 @@ class SplitAdjacency(Adjacency):
         return SplitAdjacency(terms, self._runs, self.real, False, not self._by_columns)
 
     @property
-    def operator(self) -> Operator:  # type: ignore[override]
+    def operator(self) -> Operator:
         return Operator(HOST, self._multiply, None if self._symmetric else lambda: self.T.operator)
 
     def _multiply(self, x: Array) -> Array:

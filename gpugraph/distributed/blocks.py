@@ -66,7 +66,7 @@ def require_room_for_block(backend: Backend, size: int) -> None:
 
 def arrived(array: np.ndarray, backend: Backend) -> Array:
     """An array lies anywhere in its message, and kernels need it aligned."""
-    return backend.from_numpy(np.require(array, requirements="AC"))
+    return backend.from_numpy(np.require(array, requirements=["ALIGNED", "C_CONTIGUOUS"]))
 
 
 def index_on(backend: Backend, ids: Any) -> NodeIndex:

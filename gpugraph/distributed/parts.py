@@ -144,7 +144,7 @@ class Parts:
         counts = np.zeros(self._index.count, np.int64)
         for place, path in self._paths.items():
             edges = self._edges[place] = _encoded(path, self._tables.pop(place), self._index)
-            for rows in edges[: 1 if directed else 2]:
+            for rows in edges[:1] if directed else edges[:2]:
                 counts += np.bincount(rows, minlength=len(counts))
         return counts
 

@@ -49,7 +49,8 @@ class Store:
     def run(self, call: Call) -> Reply:
         for key in call.dropped:
             self._held.pop(key, None)
-        kept_warnings.set(warnings := [])
+        warnings: list[str] = []
+        kept_warnings.set(warnings)
         try:
             with self._limits(call.memory), self._backend.active():
                 value = call.function(self._held[call.subject], *call.args)
