@@ -10,7 +10,7 @@ from gpugraph.backend.settings import settings
 from gpugraph.distributed.extra import dask
 
 LOCAL = "local"
-PATIENCE = 15.0  # the seconds that a scheduler has to answer, or to find its first worker
+PATIENCE = 30.0  # the seconds that a scheduler has to answer, or to find its first worker
 
 _CPU_WORKERS = 2
 _opened: dict[tuple[str, bool], Any] = {}

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import threading
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from gpugraph.backend.arguments import kept_warnings
 from gpugraph.distributed.extra import dask
 
 _INTERPRETER = uuid.uuid4().hex
+_TURN = threading.Lock()
 
 
 def this_process() -> tuple[str, int]:
@@ -68,7 +70,7 @@ class Store:
 
     def _limits(self, memory: int | None) -> AbstractContextManager[object]:
         if self._shares_settings:
-            return nullcontext()
+            return _TURN  # workers in the caller's process share its settings and its threads
         if memory is None and self._backend is HOST:
             memory = HOST.free_memory() // self._workers_on_host
             if limit := self._worker.memory_manager.memory_limit:
