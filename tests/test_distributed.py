@@ -243,6 +243,11 @@ def test_parts_read_as_one_file(directed, weighted, options, tmp_path):
     assert max(split._entries) < 0.6 * sum(split._entries)
 
 
+def test_parts_whose_ids_differ_in_width(tmp_path):
+    parts, whole = write_parts(tmp_path, [1, 2, -(2**40)], [2, 2**31, 1])
+    assert_same_graph(read_parts(parts), gg.read_graph(whole))
+
+
 def test_ids_are_text_if_any_part_has_text(tmp_path):
     (tmp_path / "a.txt").write_text("7 10\n10 9\n")
     (tmp_path / "b.txt").write_text("007 7\n9 007\n")
@@ -329,6 +334,13 @@ def test_an_unreachable_scheduler_is_named(run, monkeypatch):
         address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"
         status = run(f"info in.csv --scheduler {address}").status
     assert f"cannot reach a Dask scheduler at {address}" in status
+
+
+def test_a_bad_client_or_device_is_named(client):
+    with pytest.raises(TypeError, match=r"client must be .* not 2"):
+        partition(graph(), 2)
+    with pytest.raises(ValueError, match="'abacus' is not a device"):
+        partition(graph(), client, device="abacus")
 
 
 def test_a_missing_dask_names_the_extra(client, monkeypatch):

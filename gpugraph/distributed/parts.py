@@ -73,19 +73,27 @@ def _with_path(path: Path, table: EdgeTable) -> EdgeTable:
     return replace(table, place_of=lambda row: f"{path}: {table.place_of(row)}")
 
 
+def _compact(ids: Any) -> Any:
+    """Half the memory for most integer ids, which are held until all parts are read."""
+    if is_text(ids) or not len(ids) or max(-int(ids.min()), int(ids.max())) >= 2**31:
+        return ids
+    return ids.astype(np.int32, copy=False)
+
+
 def _read_part(path: Path, options: Options) -> EdgeTable:
     if is_native(path):
         raise ValueError(f"{path} is a native file, which holds a whole graph; pass it alone")
     table = read_table(path, options.request, options.directed, False)
     with _naming(path, table):
-        table.source = as_ids("source", table.source, HOST)
-        table.target = as_ids("target", table.target, HOST)
+        table.source = _compact(as_ids("source", table.source, HOST))
+        table.target = _compact(as_ids("target", table.target, HOST))
         if is_text(table.source) != is_text(table.target):
             raise TypeError("source and target mix integer and string ids; convert one of them")
         if table.weight is not None:
             table.weight = build.as_weights("weight", table.weight, HOST, options.dtype)
         if table.nodes is not None:
             table.nodes = as_ids("nodes", table.nodes, HOST)
+    pa.default_memory_pool().release_unused()  # or the parser's buffers stay with the worker
     return table
 
 

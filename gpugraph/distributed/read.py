@@ -21,7 +21,7 @@ from gpugraph.io import read as local
 from gpugraph.io.edge_table import Request
 from gpugraph.io.native import is_native
 
-# A worker builds its block in this many steps, which keeps its working memory below the block's.
+# A worker builds its block in this many steps, so that sorting takes a fraction of the memory.
 _SLICES_PER_WORKER = 8
 
 PathLike = str | os.PathLike[str]

@@ -101,14 +101,14 @@ class Peer:
         request = send(worker.rpc(self.address), self.actor, "lend", Call(self.key, function, args))
         try:
             reply = asyncio.run_coroutine_threadsafe(request, worker.loop.asyncio_loop).result()
-        except OSError as error:
-            raise lost(self.address, error) from None
+        except OSError:
+            raise lost(self.address, "another worker cannot reach it") from None
         if isinstance(reply, BaseException):
             raise reply
         return reply.value
 
 
-def lost(address: str, reason: object) -> ConnectionError:
+def lost(address: str, reason: str) -> ConnectionError:
     return ConnectionError(
         f"the worker at {address} was lost ({reason}), and its block of the graph with it; read or "
         "partition the graph again, and see the worker's log if it may have run out of memory"

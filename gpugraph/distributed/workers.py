@@ -101,8 +101,9 @@ class Workers:
         try:
             return await send(rpc, self._actors[place].key, "run", call)
         except OSError as error:
-            self._failure = str(lost(address, error))
-            if not relayed and "Timed out trying to connect" in str(error):
+            never_answered = "Timed out trying to connect" in str(error)
+            self._failure = str(lost(address, "its connection broke"))
+            if never_answered and not relayed:
                 self._failure += "; behind a firewall, use Client(..., direct_to_workers=False)"
             raise ConnectionError(self._failure) from None
 
