@@ -11,6 +11,7 @@ import gpugraph as gg
 from benchmarks import (
     centrality,
     compare,
+    distributed,
     embedding,
     gpu,
     gpu_links,
@@ -82,6 +83,7 @@ _ON_CPU = [
     scale.product_past_the_cache,
     scale.past_32_bits,
     networkx_backend.networkx_betweenness,
+    distributed.split_pagerank,
 ]
 _ON_GPU = [
     gpu.gpu_products,
