@@ -93,7 +93,9 @@ def product_past_the_cache(setting: Setting) -> Iterator[Row]:
     check_close(ours.result, theirs.result, 1e-12)
     job = f"Sparse times vector, {name}"
     yield Row(job, 1e3 * ours.seconds, "ms", "PyTorch CSR", 1e3 * theirs.seconds, 1.5)
-    yield Row("... without reordering", 1e3 * plain.seconds, "ms")
+    yield Row(
+        "... without reordering", 1e3 * plain.seconds, "ms", "PyTorch CSR", 1e3 * theirs.seconds
+    )
     yield Row("... the reordering", 1e3 * reordering.seconds, "ms")
     traffic, bandwidth = product_traffic(g), copy_bandwidth(HOST)
     yield Row("... copy bandwidth", bandwidth / 1e9, "GB/s")

@@ -284,3 +284,11 @@ def test_other_holders_of_edges():
 def test_arrays_on_two_devices_ask_for_one():
     with pytest.raises(ValueError, match="on mock-cupy and stand-in; choose one with device="):
         gg.Graph.from_edges(on("stand-in", [0]), on("mock-cupy", [1]))
+
+
+@every_library
+def test_ids_among_coordinates_give_a_warning(library):
+    frame = gg.to_frame(gg.grid_graph(2, 2), np.eye(4), library=library)
+    for call in (gg.kmeans, gg.knn_graph, lambda x, k: gg.manifold.PCA(k).fit(x)):
+        with pytest.warns(UserWarning, match="the column 'node' .* drop it"):
+            call(frame, 2)

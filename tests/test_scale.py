@@ -26,7 +26,7 @@ def test_moving_hot_columns_changes_no_bit(device, shape, monkeypatch):
     matrix = gg.Graph.from_edges(*ends, directed=True, duplicates="count", device=device)._matrix
     product, x = repeated_product.RepeatedProduct(matrix), np.random.default_rng(0).random(shape)
     expected = gg.to_numpy(SparseProduct(matrix)(on(device, x)))
-    for _ in range(4):
+    for _ in range(44):
         assert_equal(product(on(device, x)), expected)
     assert product._moved is not None
 
@@ -37,7 +37,7 @@ def test_columns_stay_if_they_are_read_evenly_or_memory_is_short(monkeypatch):
     for g, memory in [(even, None), (skewed, "1MB")]:
         product = repeated_product.RepeatedProduct(g._matrix)
         with gg.config(memory=memory):
-            for _ in range(4):
+            for _ in range(44):
                 product(np.ones(g.n_nodes))
         assert product._moved is None
 

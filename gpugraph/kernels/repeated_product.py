@@ -17,7 +17,8 @@ from gpugraph.kernels.edge_keys import row_offsets
 from gpugraph.kernels.product import CACHE_BYTES, SparseProduct
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 
-_PLAIN_PRODUCTS = 2  # before the move, which costs about as much as they do
+# Before the move. It takes a dozen products to pay back, which a short solve has not left.
+_PLAIN_PRODUCTS = 40
 _FEWEST_READS = 8  # of a column, on average; with fewer, moving the vector costs what it saves
 _SAMPLE_PER_COLUMN = 2
 _HOT_SHARE, _HOT_READS = 1 / 16, 1 / 2  # so few columns must have so many of the entries

@@ -5,8 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpugraph.backend import Array, Backend, as_array, move
+from gpugraph.backend.arguments import warn
 
 _LARGEST = 1e300  # so that differences stay finite
+
+
+def warn_of_ids(name: str, table: Any) -> None:
+    """`to_frame` puts them in a column that would pass for a coordinate."""
+    names = getattr(table, "column_names", getattr(table, "columns", ()))
+    if "node" in map(str, names):
+        warn(f"the column 'node' of {name} counts as a coordinate; drop it if it holds ids")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +30,7 @@ class Points:
         xp = backend.xp
         if hasattr(points, "toarray"):
             raise TypeError(f"{name} is sparse; pass {name}.toarray()")
+        warn_of_ids(name, points)
         try:
             origin, table = as_array(points)
         except ValueError as error:

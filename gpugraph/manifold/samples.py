@@ -13,7 +13,7 @@ from gpugraph.backend.arguments import warn
 from gpugraph.backend.devices import backend_of
 from gpugraph.graph.ids import first_true
 from gpugraph.graph.labels import NO_LABEL, coded_labels
-from gpugraph.linalg.points import Points
+from gpugraph.linalg.points import Points, warn_of_ids
 
 _LARGEST = 1e60  # so that products of four coordinates stay finite
 
@@ -29,6 +29,7 @@ class Samples:
         """Records the features on `model` if `fitting`, and otherwise compares them."""
         if hasattr(given, "toarray"):
             raise TypeError("X is sparse, and the samples must be dense; pass X.toarray()")
+        warn_of_ids("X", given)
         is_plain = isinstance(given, list | tuple) or hasattr(given, "columns")
         table = given if is_plain else as_array(given)[1]
         if hasattr(given, "iloc") and is_plain:
