@@ -163,7 +163,8 @@ def _deepwalk(g: Graph) -> Job:
 
 def _eigenpairs(whole: Graph) -> Job:
     refuse_directed(whole, "a Laplacian spectrum")
-    g = largest_component(whole)  # each component has an eigenvalue of 0, which takes no work
+    # Each component has an eigenvalue of 0, which takes no work.
+    g = unprepared(largest_component(unprepared(whole)))
     return Job(
         (g,),
         lambda placed: laplacian_eigenpairs(unprepared(placed), min(_EIGENPAIRS, g.n_nodes)),
