@@ -46,7 +46,7 @@ class Interface:
 
         def call(G: Handle, *args: Any, **kwargs: Any) -> Any:
             with backend_named().active():
-                return SERVED[name].run(G.converted(), *args, **kwargs)
+                return SERVED[name](G.converted(), *args, **kwargs)
 
         return call
 

@@ -23,10 +23,18 @@ class Served:
 
     @cached_property
     def _signature(self) -> inspect.Signature | None:
-        """NetworkX's own, or None if a later release has changed the parameters."""
+        """NetworkX's own, or None if a later release has done more than add parameters."""
         theirs = inspect.signature(inspect.unwrap(getattr(nx, self.run.__name__)))
-        same = list(theirs.parameters) == list(inspect.signature(self.run).parameters)
-        return theirs if same else None
+        return theirs if list(theirs.parameters)[: len(self._ours)] == self._ours else None
+
+    @cached_property
+    def _ours(self) -> list[str]:
+        return list(inspect.signature(self.run).parameters)
+
+    def __call__(self, graph: Any, *args: Any, **kwargs: Any) -> Any:
+        """Without the parameters that were added later, which `bind` has seen to be unused."""
+        known = {name: value for name, value in kwargs.items() if name in self._ours}
+        return self.run(graph, *args[: len(self._ours) - 1], **known)
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
         if self._signature is None:
@@ -36,6 +44,9 @@ class Served:
         except TypeError:
             return None
         bound.apply_defaults()
+        added = list(self._signature.parameters.values())[len(self._ours) :]
+        if any(bound.arguments[each.name] is not each.default for each in added):
+            return None
         return Call(**bound.arguments)
 
     def objection(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reason | None:
