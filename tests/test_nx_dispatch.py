@@ -137,8 +137,14 @@ def test_the_functions_that_the_page_names_decline(reason, graph, keywords):
 
 
 def test_an_old_networkx_or_new_parameters_are_declined(monkeypatch):
-    def pagerank(G, alpha): ...
+    def pagerank(G, damping): ...
 
+    def triangles(G):
+        return "served"
+
+    monkeypatch.setitem(SERVED, "triangles", replace(SERVED["triangles"], run=triangles))
+    assert nx.triangles(kite(), None, backend="gpugraph") == "served"
+    assert interface.can_run("triangles", (kite(), [0]), {}) is Reason.ARGUMENTS
     monkeypatch.setitem(SERVED, "pagerank", replace(SERVED["pagerank"], run=pagerank))
     assert interface.can_run("pagerank", (kite(),), {}) is Reason.ARGUMENTS
     monkeypatch.setattr("gpugraph.nx_backend.declines._VERSION", (3, 5))
