@@ -147,7 +147,7 @@ def test_an_old_networkx_or_new_parameters_are_declined(monkeypatch):
     assert interface.can_run("triangles", (kite(), [0]), {}) is Reason.ARGUMENTS
     monkeypatch.setitem(SERVED, "pagerank", replace(SERVED["pagerank"], run=pagerank))
     assert interface.can_run("pagerank", (kite(),), {}) is Reason.ARGUMENTS
-    monkeypatch.setattr("gpugraph.nx_backend.declines._VERSION", (3, 5))
+    monkeypatch.setattr("gpugraph.nx_backend.declines.NETWORKX_VERSION", (3, 5))
     assert interface.can_run("triangles", (kite(),), {}) is Reason.VERSION
 
 

@@ -15,7 +15,7 @@ import networkx as nx
 Call = SimpleNamespace  # the arguments by name, defaults included
 
 _OLDEST = (3, 6)
-_VERSION = tuple(int(part) for part in nx.__version__.split(".")[:2])
+NETWORKX_VERSION = tuple(int(part) for part in nx.__version__.split(".")[:2])
 
 
 class Reason(StrEnum):
@@ -66,7 +66,7 @@ def _has_weight_function(call: Call) -> bool:
 
 
 FOR_ALL = (
-    Rule(Reason.VERSION, lambda call: _VERSION < _OLDEST),
+    Rule(Reason.VERSION, lambda call: NETWORKX_VERSION < _OLDEST),
     Rule(Reason.GRAPH_CLASS, _redefines_neighbours),
     Rule(Reason.WEIGHT_FUNCTION, _has_weight_function),
 )

@@ -11,7 +11,7 @@ from gpugraph import features
 from gpugraph.backend import to_numpy
 from gpugraph.nx_backend.components import holds_together
 from gpugraph.nx_backend.conversion import Converted
-from gpugraph.nx_backend.declines import Call, Declined, Reason, Rule
+from gpugraph.nx_backend.declines import NETWORKX_VERSION, Call, Declined, Reason, Rule
 from gpugraph.nx_backend.lengths import LARGEST_SUM, Lengths
 from gpugraph.nx_backend.payoff import all_searches_pay, entries
 from gpugraph.nx_backend.served import serves
@@ -21,6 +21,8 @@ _SHORTCUT = Rule(Reason.SHORTCUT, lambda call: call.e is not None or call.usebou
 
 
 def _farthest(G: Converted, lengths: Lengths, rows: np.ndarray) -> np.ndarray:
+    if G.n == 0 and NETWORKX_VERSION >= (3, 7):
+        raise nx.NetworkXPointlessConcept("a null graph has no eccentricity")
     xp, parts = lengths.g._backend.xp, [np.empty(0)]
     for table in lengths.tables(rows):
         parts.append(to_numpy(xp.max(table, axis=1)))
