@@ -93,6 +93,8 @@ def _through_arrow(name: str, values: Any) -> Any:
     import pyarrow as pa
 
     try:
+        # Some releases of polars stream a categorical column under the wrong type.
+        values = values.to_arrow() if hasattr(values, "to_arrow") else values
         is_column = hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc")
         ids = pa.chunked_array(values if is_column else [pa.array(values)])
     except (pa.ArrowException, OverflowError) as error:

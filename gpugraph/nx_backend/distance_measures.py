@@ -20,9 +20,12 @@ _METHODS = "unweighted", "dijkstra", "bellman-ford", "floyd-warshall", "floyd-wa
 _SHORTCUT = Rule(Reason.SHORTCUT, lambda call: call.e is not None or call.usebounds)
 
 
-def _farthest(G: Converted, lengths: Lengths, rows: np.ndarray) -> np.ndarray:
+def _refuse_null(G: Converted) -> None:
     if G.n == 0 and NETWORKX_VERSION >= (3, 7):
         raise nx.NetworkXPointlessConcept("a null graph has no eccentricity")
+
+
+def _farthest(G: Converted, lengths: Lengths, rows: np.ndarray) -> np.ndarray:
     xp, parts = lengths.g._backend.xp, [np.empty(0)]
     for table in lengths.tables(rows):
         parts.append(to_numpy(xp.max(table, axis=1)))
@@ -34,6 +37,7 @@ def _farthest(G: Converted, lengths: Lengths, rows: np.ndarray) -> np.ndarray:
 
 def _extreme(G: Converted, weight: Hashable, choose: Callable[..., Any]) -> tuple[float, list[Any]]:
     """The least or greatest eccentricity, and the nodes that have it."""
+    _refuse_null(G)
     lengths = Lengths(G, weight)
     farthest = _farthest(G, lengths, np.arange(G.n))
     extreme = choose(farthest)
@@ -45,6 +49,7 @@ def _extreme(G: Converted, weight: Hashable, choose: Callable[..., Any]) -> tupl
     pays=lambda call: call.v is None and all_searches_pay(call),
 )
 def eccentricity(G: Converted, v: Any, sp: None, weight: Hashable) -> Any:
+    _refuse_null(G)
     lengths, nodes = Lengths(G, weight), list(G.original.nbunch_iter(v))
     farthest = lengths.as_numbers(_farthest(G, lengths, G.rows(nodes)))
     return farthest[0] if v in G.original else dict(zip(nodes, farthest, strict=True))
