@@ -29,9 +29,10 @@ from benchmarks import (
     structure,
     walks,
 )
-from benchmarks.setting import Setting, Skipped, WrongResult
+from benchmarks.setting import Setting, Skipped
 from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.settings import settings
+from gpugraph.bench.checks import WrongResult
 from gpugraph.bench.report import HEADING, machine
 
 _QUALITY = [

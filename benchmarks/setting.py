@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import gpugraph as gg
+from gpugraph.bench.checks import require
 from gpugraph.bench.workloads import unprepared, workload
 
 _ALONE = """
@@ -28,10 +29,6 @@ print(seconds, peak * 1024e-9, int({verdict}))
 
 class Skipped(Exception):
     """A benchmark lacks its data."""
-
-
-class WrongResult(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -76,9 +73,7 @@ def edge_ends(g: gg.Graph) -> list[np.ndarray]:
     return [gg.to_numpy(rows) for rows in g._edge_rows()[:2]]
 
 
-def check(condition: Any, problem: str) -> None:
-    if not condition:
-        raise WrongResult(problem)
+check = require
 
 
 def check_close(ours: Any, theirs: Any, bound: float, order: int = 2) -> None:

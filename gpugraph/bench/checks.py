@@ -21,13 +21,13 @@ class WrongResult(Exception):
     pass
 
 
-def _require(condition: object, problem: str) -> None:
+def require(condition: object, problem: str) -> None:
     if not condition:
         raise WrongResult(problem)
 
 
 def _within(error: float, bound: float, what: str) -> None:
-    _require(error <= bound, f"{what} is {error:.2g}, past {bound:.2g}")
+    require(error <= bound, f"{what} is {error:.2g}, past {bound:.2g}")
 
 
 def _tolerance(g: Graph) -> float:
@@ -66,9 +66,9 @@ def _neighbours(g: Graph, row: int) -> np.ndarray:
 
 
 def identical(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
-    _require(found.shape == expected.shape, f"the shape is {found.shape}, not {expected.shape}")
+    require(found.shape == expected.shape, f"the shape is {found.shape}, not {expected.shape}")
     differing = np.count_nonzero(found != expected)
-    _require(differing == 0, f"{differing:,} of {found.size:,} entries differ")
+    require(differing == 0, f"{differing:,} of {found.size:,} entries differ")
 
 
 def same_graph(g: Graph, expected: Graph, found: Graph) -> None:
@@ -144,19 +144,19 @@ def hops(g: Graph, source: int, lengths: np.ndarray) -> None:
 
 def walks(g: Graph, rows: np.ndarray) -> None:
     identical(g, np.arange(g.n_nodes), rows[:, 0])
-    _require(rows.max() < g.n_nodes, "a walk left the graph")
+    require(rows.max() < g.n_nodes, "a walk left the graph")
     sample = rows[:: 1 + len(rows) // _SAMPLED_WALKS].astype(np.int64)
     here, there = sample[:, :-1].ravel(), sample[:, 1:].ravel()
-    _require(not _strengths(g)[here[(here >= 0) & (there < 0)]].any(), "a walk stopped early")
+    require(not _strengths(g)[here[(here >= 0) & (there < 0)]].any(), "a walk stopped early")
     steps = np.unique((here * g.n_nodes + there)[there >= 0])
     for u, v, _ in _arcs(g):
         keys = u * g.n_nodes + v
         steps = steps[keys[keys.searchsorted(steps).clip(max=len(keys) - 1)] != steps]
-    _require(len(steps) == 0, f"{len(steps):,} steps follow no edge")
+    require(len(steps) == 0, f"{len(steps):,} steps follow no edge")
 
 
 def triangles(g: Graph, counts: np.ndarray) -> None:
-    _require(counts.sum() % 3 == 0, "the counts do not add up to whole triangles")
+    require(counts.sum() % 3 == 0, "the counts do not add up to whole triangles")
     linked = np.flatnonzero(g._matrix.row_lengths())
     sample, expected = linked[:: 1 + len(linked) // _SAMPLED_NODES], []
     for row in sample:
@@ -167,9 +167,9 @@ def triangles(g: Graph, counts: np.ndarray) -> None:
 
 
 def vectors(g: Graph, z: np.ndarray) -> None:
-    _require(np.isfinite(z).all(), "a vector is not finite")
+    require(np.isfinite(z).all(), "a vector is not finite")
     missing = np.count_nonzero(~z.any(axis=1) & (_strengths(g) > 0))
-    _require(missing == 0, f"{missing:,} nodes with edges have no vector")
+    require(missing == 0, f"{missing:,} nodes with edges have no vector")
 
 
 def eigenpairs(g: Graph, values: np.ndarray, columns: np.ndarray) -> None:

@@ -1,14 +1,13 @@
 """How well node vectors and graph kernels predict labels, by their papers' protocols."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from gpugraph.backend import to_numpy
-from gpugraph.backend.settings import settings
+from gpugraph.backend.threads import parallel_map
 from gpugraph.graph import Graph
 
 _SVM_COSTS = tuple(10.0**power for power in range(-3, 4))
@@ -91,5 +90,4 @@ def nested_accuracies(
         gram, cost = list(product(grams, _SVM_COSTS))[int(np.argmax(means))]
         return 100 * scores(gram, [cost], outer)[0]
 
-    with ThreadPoolExecutor(settings.threads) as pool:
-        return np.array(list(pool.map(accuracy, splits(folds, np.arange(len(classes))))))
+    return np.array(parallel_map(accuracy, splits(folds, np.arange(len(classes)))))

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import gpugraph as gg
 from gpugraph.backend import HOST, Backend, backend_named
 from gpugraph.backend.settings import format_bytes, settings
-from gpugraph.bench import chart
 from gpugraph.bench.bandwidth import copy_bandwidth
 from gpugraph.bench.jobs import DEFAULT, JOBS, chosen_jobs
 from gpugraph.bench.measure import Measurement, Skip, measure
@@ -86,12 +85,18 @@ def bench(
             write_record(json_file, machine, outcomes, finished)
             print(f"wrote {json_file}", file=sys.stderr)
         if rows:
-            save_plot(plot, partial(chart.draw, rows))
+            save_plot(plot, partial(_draw, rows))
             _show(f"\n{notes(rows)}")
     if not rows:
         raise RuntimeError("nothing was measured; each job was skipped for the reason above")
     if wrong := [f"{row.job} on {row.device} ({row.graph})" for row in rows if row.problem]:
         raise RuntimeError(f"these results failed their check: {', '.join(wrong)}")
+
+
+def _draw(rows: list[Measurement], ax: Any) -> None:
+    from gpugraph.bench import chart  # which loads scikit-learn, and would slow every command
+
+    chart.draw(rows, ax)
 
 
 def _backends(device: str | None) -> list[Backend]:

@@ -1,7 +1,6 @@
 """`gpugraph classify`."""
 
 import sys
-from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +10,7 @@ import typer
 
 import gpugraph as gg
 from gpugraph.cli.graph_input import GraphInput, GraphPath, with_graph_input
+from gpugraph.cli.models import with_flags
 from gpugraph.cli.node_data import (
     Labels,
     describe_table,
@@ -74,8 +74,11 @@ def classify(
     plot: Annotated[Path | None, plot_option("the losses")] = None,
 ) -> None:
     """Predict each node's label from the graph, node features and some known labels."""
-    network = _network(
+    network = with_flags(
+        getattr(gg.gnn, _MODELS[model])(progress=sys.stderr.isatty()),
+        "--model",
         model,
+        {},
         hidden=hidden,
         hops=hops,
         fanout=fanout,
@@ -125,17 +128,6 @@ def classify(
         file=sys.stderr,
     )
     save_plot(plot, lambda ax: gg.plot.loss(network, ax=ax))
-
-
-def _network(model: str, **flags: Any) -> Any:
-    kind = getattr(gg.gnn, _MODELS[model])
-    options = {name: value for name, value in flags.items() if value is not None}
-    for name in options:
-        if name not in signature(kind).parameters:
-            raise ValueError(
-                f"{model} has no --{name.replace('_', '-')}; drop it, or change --model"
-            )
-    return kind(progress=sys.stderr.isatty(), **options)
 
 
 def _write(

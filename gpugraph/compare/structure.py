@@ -139,18 +139,17 @@ class GraphletKernel(GraphKernel):
     def _learn(self, batch: GraphBatch) -> None:
         check_choice("connected", self.connected, (False, True))
         self._size = check_integer("size", self.size, minimum=3, maximum=5)
-        self._connected = self.connected
 
     def _tallies(self, batch: GraphBatch) -> Iterator[Tally]:
         backend, xp, starts = batch._backend, batch._backend.xp, batch._blocks.starts
         ranked = ranked_graph(batch.graph, "the graphlet kernel")
-        sizes = range(self._size if self._connected else 2, self._size + 1)
+        sizes = range(self._size if self.connected else 2, self._size + 1)
         shapes = [orbits for size in sizes for _, orbits in graphlets(size)]
         first_orbits = backend.from_numpy(np.array([orbits[0] for orbits in shapes]))
         at_nodes = xp.take(count_orbits(ranked, self._size, self.progress), first_orbits, axis=1)
         totals = graph_sums(batch._blocks, xp.astype(at_nodes, xp.float64))
         counts = [totals[:, i] / float(orbits.count(orbits[0])) for i, orbits in enumerate(shapes)]
-        if not self._connected:
+        if not self.connected:
             nodes = xp.astype(starts[1:] - starts[:-1], xp.float64)
             counts = with_disconnected([nodes, *counts], self._size)
         yield Tally.of_table(backend, xp.maximum(xp.stack(counts, axis=1), 0.0))

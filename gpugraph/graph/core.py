@@ -9,12 +9,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from gpugraph.backend import HOST, Array, as_array, backend_for, backend_named, move
-from gpugraph.backend.arguments import check_choice, check_integer
+from gpugraph.backend.arguments import check_choice
 from gpugraph.backend.devices import backend_of_sparse
 from gpugraph.graph import build
 from gpugraph.graph.adjacency import Adjacency
+from gpugraph.graph.edge_index import checked_edge_index
 from gpugraph.graph.frames import Frame
-from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text, plain_count
+from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
 
@@ -197,23 +198,7 @@ class Graph:
         <Graph: 3 nodes, 1 edges, undirected, unweighted, float64 on cpu>
         """
         check_choice("directed", directed, (None, False, True))
-        if hasattr(edge_index, "edge_index"):
-            raise TypeError("pass data.edge_index and data.num_nodes, not the data object itself")
-        if getattr(n_nodes := plain_count(n_nodes), "ndim", 0):
-            raise TypeError("n_nodes is an array; pass weights as weight=")
-        origin, ends = as_array(edge_index)
-        if ends.ndim != 2 or ends.shape[0] != 2:
-            advice = "; transpose it" * (ends.shape[1:] == (2,))
-            raise ValueError(f"edge_index must have the shape (2, m), not {ends.shape}{advice}")
-        if ends.size and not origin.xp.isdtype(ends.dtype, "integral"):
-            raise TypeError(f"edge_index must hold integers, not {ends.dtype}; use from_edges")
-        with origin.active():
-            low, high = (
-                origin.read(origin.xp.min(ends), origin.xp.max(ends)) if ends.size else (0, -1)
-            )
-        if low < 0:
-            raise ValueError(f"edge_index holds {low}, but counts nodes from 0; use from_edges")
-        count = high + 1 if n_nodes is None else check_integer("n_nodes", n_nodes, minimum=high + 1)
+        ends, count = checked_edge_index(edge_index, n_nodes)
         options = {"nodes": count, "duplicates": duplicates, "dtype": dtype, "device": device}
         g = cls.from_edges(
             ends[0, :], ends[1, :], weight, directed=directed is not False, **options
