@@ -90,7 +90,8 @@ def test_gradients_match_finite_differences(device, model, form, rate):
     backend, rng, drop = g._backend, np.random.default_rng(1), Dropout(rate, 1, 1)
     known = Supervision.checked(g, {1: 0, 4: 1, 6: 2, 13: 1}, None, None)
     x = as_features(g, form(rng.normal(size=(14, 3)).astype("f4").clip(-0.3) + 0.3))
-    x, gathers, classes = next(model._plan(g, x, known.train, None, 0).batches(0))
+    batch = next(model._plan(g, x, known.train, None, 0).batches(0))
+    x, gathers, classes = batch.problem(slice(0, batch.items))
     shapes = new_layers(backend, [3, *model._hidden_widths(), 3], model._BRANCHES, 0)
     layers = [[rng.normal(0.2, 0.7, w.shape).astype("f4") for w in layer] for layer in shapes]
 

@@ -1,14 +1,10 @@
 """Each of the four checks that stand in for a GPU must catch the fault that it exists for."""
 
-import importlib
-import pkgutil
-
 import numpy as np
 import pytest
 from cupy.cuda.compiler import CompileException
 
 import gpugraph as gg
-from gpugraph import kernels
 from gpugraph.backend import HOST, backend_named, cuda_compiler
 from gpugraph.backend.devices import backends
 from gpugraph.backend.intrinsics import (
@@ -24,16 +20,12 @@ from gpugraph.backend.intrinsics import (
     worker,
     workers,
 )
-from gpugraph.backend.kernel import Kernel, helper, kernel
-from gpugraph.features.table import NAMES
-from gpugraph.kernels import repeated_product
-from gpugraph.kernels.nearby import in_nearby_order
-from gpugraph.kernels.validity import inspect_rows
-from gpugraph.linalg.multilevel import multilevel_inverse
+from gpugraph.backend.kernel import helper, kernel
 from tests.devices import mock_cupy, nvrtc
 from tests.devices.emulator import KernelFault
 from tests.devices.stand_in import at_most
-from tests.support import edges, on
+from tests.every_kernel import KERNELS, results_of_every_kernel
+from tests.support import on
 
 STAND_IN, EMULATED = "stand-in", "emulated"
 
@@ -114,51 +106,8 @@ def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
         return sources[kernel]
 
     monkeypatch.setattr(nvrtc, "transpile", transpile)
-    small = {"dim": 16, "walks_per_node": 1, "walk_length": 3, "window": 2, "negatives": 2}
-    gg.rmat(4, seed=0, device=EMULATED)
-    gg.stochastic_block_model([3], [[0.5]], seed=0, device=EMULATED)
-    for far in (9, 2**40):
-        ends = [0, 0, 1, far, 2], [1, 1, far, 0, 0]
-        g = gg.Graph.from_edges(*ends, directed=True, duplicates="count", device=EMULATED)
-        g.index_of([far])
-    gg.eigenvector_centrality(g)
-    gg.node2vec(g.to_undirected(), deterministic=True, **small)
-    gg.node2vec(g, solver="batched", **small)
-    block = on(EMULATED, np.ones((4, 2)))
-    kernels.dense.column_dots(g._backend, block, g._adjacency().operator @ block)
-    gg.connected_components(g, connection="strong")
-    gg.spectral_clustering(gg.knn_graph([[0], [1], [3]], 1, device=EMULATED), 2)
-    gg.node_features(g.to_undirected(duplicates="sum"), NAMES[4:], k=3, lengths=True)
-    looped = edges([(0, 0), (0, 1)], EMULATED)
-    gg.triangles(looped)
-    gg.harmonic_centrality(looped)
-    gg.shortest_path_lengths(looped, 0)
-    in_nearby_order(looped._matrix, looped._matrix, looped.index_of([0, 1]), 1)
-    chain = gg.grid_graph(1, 4, device=EMULATED)
-    features = ["adamic_adar", "jaccard", "pair_distance", "katz_index", "dot"]
-    gg.link_features(chain, gg.split_edges(chain, seed=0).negatives, features, embedding=block)
-    gg.pagerank(chain, personalization={0: 1}, steps=1)
-    gg.top_links(chain, 1)
-    gg.train_embedding(chain, dim=2, steps=1)
-    for network in (gg.gnn.GCN, gg.gnn.GraphSAGE):
-        network(2, max_epochs=1).fit(chain, block, [0, 0, 1, 1])
-    gg.top_links(chain, 1, score=block)
-    gg.manifold.Isomap(device=EMULATED).fit(np.arange(33.0)[:, None])
-    gg.manifold.TSNE(max_iter=1).fit(on(EMULATED, np.eye(4)))
-    for name in ("WeisfeilerLehmanKernel", "ShortestPathKernel"):
-        getattr(gg.compare, name)().fit_transform([chain] + [looped] * 6)
-    repeated_product._gathered(chain._matrix, block[:, 0], chain._matrix.indices)
-    inspect_rows(chain._matrix, chain._matrix.indices, np.uint64(0))
-    path = gg.grid_graph(1, 500, device=EMULATED)
-    multilevel_inverse(path._matrix, on(EMULATED, np.ones(500)))(on(EMULATED, np.ones((500, 2))))
-
-    defined = {
-        value
-        for module in pkgutil.iter_modules(kernels.__path__, "gpugraph.kernels.")
-        for value in vars(importlib.import_module(module.name)).values()
-        if isinstance(value, Kernel)
-    }
-    assert [missed.function.__name__ for missed in defined - set(sources)] == []
+    results_of_every_kernel(EMULATED)
+    assert [missed.function.__name__ for missed in KERNELS - set(sources)] == []
     for source in sources.values():
         nvrtc.compile_source(source.code, source.options, "sm_75")
 

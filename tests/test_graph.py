@@ -7,7 +7,6 @@ import pytest
 import scipy.sparse
 
 import gpugraph as gg
-from gpugraph.graph import build
 from tests.devices.stand_in import at_most
 from tests.support import KINDS, assert_close, assert_equal, dense, edges, on, random_networkx
 
@@ -88,7 +87,7 @@ def test_wide_offsets_give_the_same_results(device, directed, monkeypatch):
         return g._matrix.offsets, [dense(g), gg.katz_centrality(g), walks.rows]
 
     narrow = results()[1]
-    monkeypatch.setattr(build, "LARGEST_INT32_OFFSET", 0)
+    monkeypatch.setattr("gpugraph.kernels.csr.LARGEST_INT32_OFFSET", 0)
     offsets, wide = results()
     assert gg.to_numpy(offsets).dtype == np.int64
     for a, b in zip(narrow, wide, strict=True):

@@ -8,7 +8,6 @@ import pytest
 from pyarrow import feather
 
 import gpugraph as gg
-from gpugraph.graph import build
 from tests.support import KINDS, assert_close, edge_dict, edges, random_networkx
 from tests.test_write import assert_same, round_trip
 
@@ -56,7 +55,7 @@ def test_any_nodes_survive_in_their_order(path, nodes):
 
 
 def test_wide_offsets_survive(path, monkeypatch):
-    monkeypatch.setattr(build, "LARGEST_INT32_OFFSET", 0)
+    monkeypatch.setattr("gpugraph.kernels.csr.LARGEST_INT32_OFFSET", 0)
     read = round_trip(g := gg.grid_graph(3, 3).subgraph(range(8)), path)
     assert read._matrix.offsets.dtype == np.int64
     assert_close(gg.pagerank(read), gg.pagerank(g))

@@ -1,14 +1,19 @@
 """What only large graphs meet, brought on in small ones by lowering the limits."""
 
+from inspect import signature
+
 import numpy as np
 import pytest
 
 import gpugraph as gg
+from gpugraph.backend import backend_named
 from gpugraph.features.table import NAMES
-from gpugraph.graph import build, generators
-from gpugraph.kernels import repeated_product
+from gpugraph.graph import generators
+from gpugraph.kernels import repeated_product, sparse_algebra
 from gpugraph.kernels.product import SparseProduct
-from tests.support import assert_close, assert_equal, edge_dict, on
+from gpugraph.linalg.matrices import SparseMatrix
+from tests.every_kernel import KERNELS, results_of_every_kernel
+from tests.support import assert_close, assert_equal, dense, edge_dict, on
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -85,6 +90,36 @@ def test_64_bit_offsets_give_the_same_result(job, monkeypatch):
         return gg.Graph.from_edges(source, target, duplicates="count")
 
     narrow = job(graph())
-    monkeypatch.setattr(build, "LARGEST_INT32_OFFSET", 0)
+    monkeypatch.setattr("gpugraph.kernels.csr.LARGEST_INT32_OFFSET", 0)
     assert graph()._matrix.offsets.dtype == np.int64
     assert_close(np.asarray(job(graph())), np.asarray(narrow), 1e-9)
+
+
+def _offset_parameters(kernel):
+    names = list(signature(kernel.function).parameters)[2:]
+    return {place: name for place, name in enumerate(names) if name.endswith("offsets")}
+
+
+def test_64_bit_offsets_reach_each_kernel_that_takes_offsets(device, monkeypatch):
+    backend, expected = backend_named(device), results_of_every_kernel(device)
+    narrow = {(k, name) for k in KERNELS for name in _offset_parameters(k).values()}
+    assert len(narrow) > 40
+
+    def launch(kernel, items, *args, original=backend.launch, **options):
+        for place, name in _offset_parameters(kernel).items():
+            if items and args[place].dtype == backend.xp.int64:
+                narrow.discard((kernel, name))
+        original(kernel, items, *args, **options)
+
+    monkeypatch.setattr(backend, "launch", launch)
+    monkeypatch.setattr("gpugraph.kernels.csr.LARGEST_INT32_OFFSET", 0)
+    for found, wanted in zip(results_of_every_kernel(device), expected, strict=True):
+        assert_close(found, wanted, 1e-5)
+    assert sorted((kernel.function.__name__, name) for kernel, name in narrow) == []
+
+
+def test_a_transpose_of_more_entries_than_a_key_can_number(device, monkeypatch):
+    monkeypatch.setattr(sparse_algebra, "_MOST_PACKED", 4)
+    ends = np.random.default_rng(0).integers(9, size=(2, 60))
+    g = gg.Graph.from_edges(*ends, directed=True, duplicates="count", device=device)
+    assert_equal(SparseMatrix(g._matrix, 9).T @ on(device, np.eye(9)), dense(g).T)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from gpugraph.backend.batching import in_batches
 from gpugraph.backend.kernel import Kernel
 from gpugraph.backend.settings import format_bytes, settings
 
@@ -136,13 +137,14 @@ class Backend(ABC):
         """Call `step` on slices that cover `rows`, if it works on `row_bytes` for each row.
 
         This bounds the temporary arrays of `step`. The CPU also gains cache hits and threads.
+        On a GPU `step` is an attempt in the sense of `batching`, and may be repeated.
         """
-        return [step(part) for part in self._tiles(rows, row_bytes)]
+        size = self._rows_per_tile(rows, row_bytes)
+        return in_batches(step, rows, size) if rows else [step(slice(0, 0))]
 
-    def _tiles(self, rows: int, row_bytes: int) -> list[slice]:
+    def _rows_per_tile(self, rows: int, row_bytes: int) -> int:
         fits = settings.memory is None and min(rows * row_bytes, self.best_tile) < _ALWAYS_FITS
-        size = max(1, (self.best_tile if fits else self.tile_bytes()) // max(row_bytes, 1))
-        return [slice(first, min(first + size, rows)) for first in range(0, max(rows, 1), size)]
+        return max(1, (self.best_tile if fits else self.tile_bytes()) // max(row_bytes, 1))
 
     def sparse_entries(self, matrix: Any) -> tuple[Array, Array, Array]:
         """Rows, columns and values of a sparse matrix, with repeated entries added up."""

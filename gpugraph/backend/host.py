@@ -70,7 +70,8 @@ class HostBackend(Backend):
         )
 
     def by_rows(self, step: Callable[[slice], Result], rows: int, row_bytes: int) -> list[Result]:
-        tiles = self._tiles(rows, row_bytes)
+        size = self._rows_per_tile(rows, row_bytes)
+        tiles = [slice(first, min(first + size, rows)) for first in range(0, max(rows, 1), size)]
         return parallel_map(step, tiles, len(tiles))
 
     def fused_inner(self, left: Sequence[Array], right: Sequence[Array]) -> Array | None:

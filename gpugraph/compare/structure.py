@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice, check_integer
+from gpugraph.backend.batching import Batching
 from gpugraph.backend.progress import progress_bar
 from gpugraph.compare.shapes import with_disconnected
 from gpugraph.compare.tallies import Tally, graph_sums
@@ -92,22 +94,27 @@ class ShortestPathKernel(GraphKernel):
         sizes = xp.take(blocks.starts[1:] - blocks.starts[:-1], owners)
         places = xp.cumulative_sum(sizes, include_initial=True)
         parts = [] if batch.n_nodes else [Tally.of(backend, labels, owners)]
+
+        def tally(first: int, some: slice) -> Tally:
+            sources = range(first + some.start, first + some.stop)
+            pairs = int(places[sources.stop] - places[sources.start])
+            given = labels, blocks.starts, owners, places, sources, pairs
+            return Tally.of(backend, *hashed_paths(blocks.matrix, *given))
+
+        batching = Batching()
         with progress_bar(self.progress, batch.n_nodes, "paths", " nodes") as advance:
-            for (first, low), (end, high) in pairwise(_cuts(backend, places)):
-                given = labels, blocks.starts, owners, places, range(first, end), high - low
-                parts.append(Tally.of(backend, *hashed_paths(blocks.matrix, *given)))
+            for first, end in pairwise(_cuts(backend, places)):
+                parts += batching.over(partial(tally, first), end - first)
                 advance(end - first)
         yield Tally.merged(backend, parts)
 
 
-def _cuts(backend: Backend, places: Array) -> list[list[int]]:
-    """Nodes that part the sources into runs of bounded work, each with the pairs before it."""
+def _cuts(backend: Backend, places: Array) -> list[int]:
+    """Nodes that part the sources into runs of bounded work."""
     xp = backend.xp
     step = max(1, min(_PAIRS_AT_ONCE[backend.lanes], backend.memory_budget() // _BYTES_PER_PAIR))
     marks = xp.minimum(backend.arange(int(places[-1]) // step + 2, xp.int64) * step, places[-1])
-    nodes = xp.astype(xp.searchsorted(places, marks), xp.int64)
-    cuts = backend.to_numpy(xp.stack([nodes, xp.take(places, nodes)], axis=1))
-    return np.unique(cuts, axis=0).tolist()
+    return np.unique(backend.to_numpy(xp.searchsorted(places, marks))).tolist()
 
 
 @dataclass(eq=False, repr=False)

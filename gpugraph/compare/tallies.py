@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from gpugraph.backend import Array, Backend, move
 from gpugraph.graph.blocks import Blocks
-from gpugraph.graph.build import LARGEST_INT32_OFFSET
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.dense import put
 from gpugraph.kernels.edge_keys import entry_rows, reduce_runs
@@ -105,7 +104,7 @@ def features_of(
         del tally, columns, by_graph
         if given is not None or amounts.dtype != xp.int32:
             part = part.select((part.indices >= 0) & (amounts != 0))
-        if (width := width + keys.shape[0]) > LARGEST_INT32_OFFSET:
+        if (width := width + keys.shape[0]) >= 2**31:
             raise ValueError("the graphs have more than 2^31 distinct features; pass fewer graphs")
         parts.append(replace(part, indices=part.indices + (width - keys.shape[0])))
         vocabularies.append(keys)
@@ -142,6 +141,4 @@ def _side_by_side(parts: list[Csr]) -> Csr:
         put(backend, indices, places, part.indices)
         put(backend, values, places, part.values)
         free = free + part.row_lengths()
-    if size <= LARGEST_INT32_OFFSET:
-        offsets = xp.astype(offsets, xp.int32)
-    return Csr(backend, offsets, indices, values)
+    return Csr(backend, offsets, indices, values).narrowed()

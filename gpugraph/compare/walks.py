@@ -8,12 +8,14 @@ one adjacency matrix from each side.
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpugraph.backend import Array, move
 from gpugraph.backend.arguments import check_positive
+from gpugraph.backend.batching import Batching
 from gpugraph.backend.progress import progress_bar
 from gpugraph.compare.tallies import Tally, graph_sums
 from gpugraph.compare.transformer import Fit, GraphKernel, label_keys, label_kind
@@ -109,13 +111,19 @@ class RandomWalkKernel(GraphKernel):
         gram = backend.zeros((len(left), len(right)), xp.float64)
         rows = _tiles(left)
         columns = rows if right is left else _tiles(right)
+        batching = Batching()
+
+        def between(ours: Blocks, theirs: Blocks, some: slice) -> Array:
+            return _matching_walks(ours, _graphs(theirs, some), self.decay_, terms)
+
         with progress_bar(self.progress, len(left), "walks", " graphs") as advance:
             for here, ours in rows:
                 for there, theirs in columns:
                     if right is left and there.start < here.start:
                         gram[here, there] = gram[there, here].T
                     else:
-                        gram[here, there] = _matching_walks(ours, theirs, self.decay_, terms)
+                        parts = batching.over(partial(between, ours, theirs), theirs.count)
+                        gram[here, there] = xp.concat(list(parts), axis=1)
                 advance(ours.count)
         if self._fitted_lengths is not None:
             lengths = move(self._fitted_lengths, backend)
@@ -124,10 +132,15 @@ class RandomWalkKernel(GraphKernel):
         return gram
 
     def _lengths(self, batch: GraphBatch, terms: int) -> Array:
-        xp = batch._backend.xp
+        xp, batching = batch._backend.xp, Batching()
+
+        def within(tile: Blocks, some: slice) -> Array:
+            graphs = _graphs(tile, some)
+            return xp.linalg.diagonal(_matching_walks(graphs, graphs, self.decay_, terms))
+
         squares = batch._backend.zeros(len(batch), xp.float64)
         for place, tile in _tiles(batch):
-            squares[place] = xp.linalg.diagonal(_matching_walks(tile, tile, self.decay_, terms))
+            squares[place] = xp.concat(list(batching.over(partial(within, tile), tile.count)))
         return xp.sqrt(xp.where(squares > 0, squares, 1.0))
 
 
@@ -169,11 +182,18 @@ def _tiles(batch: GraphBatch) -> list[tuple[slice, Blocks]]:
     return [(place, tile) for place, tile in tiles if tile.matrix.n_rows]
 
 
+def _graphs(tile: Blocks, some: slice) -> Blocks:
+    places = tile.backend.arange(tile.count, tile.backend.xp.int64)[some]
+    return tile if places.shape[0] == tile.count else tile.take(places)
+
+
 def _matching_walks(left: Blocks, right: Blocks, decay: float, terms: int) -> Array:
     """Iterates `X = M * (1 + decay A X B)`, where `M` marks the pairs of nodes with one label."""
     backend, xp = left.backend, left.backend.xp
     assert left.labels is not None
     assert right.labels is not None
+    if right.matrix.n_rows == 0:
+        return backend.zeros((left.count, right.count), xp.float64)
     match = xp.astype(left.labels.keys[:, None] == right.labels.keys, xp.float64)
     products = [SparseProduct(side.matrix) for side in (left, right)]
     masks = [match, backend.contiguous(match.T)]

@@ -13,7 +13,6 @@ import numpy as np
 
 from gpugraph.backend import HOST, Array, Backend, move
 from gpugraph.graph import Graph
-from gpugraph.graph.build import LARGEST_INT32_OFFSET
 from gpugraph.graph.ids import NodeIndex, is_text
 from gpugraph.kernels.csr import Csr
 
@@ -49,11 +48,7 @@ def join_runs(runs: Iterable[Csr], n_entries: int, weights: np.dtype | None) -> 
         ends.append(run.offsets[1:].astype(np.int64) + first)
         first = entries.stop
         del run
-    return Csr(HOST, _narrowed(np.concatenate(ends)), indices, values)
-
-
-def _narrowed(offsets: np.ndarray) -> np.ndarray:
-    return offsets.astype(np.int32 if offsets[-1] <= LARGEST_INT32_OFFSET else np.int64, copy=False)
+    return Csr(HOST, np.concatenate(ends), indices, values).narrowed()
 
 
 def matrix_bytes(n_nodes: int, n_entries: int, weights: np.dtype | None) -> int:
@@ -75,7 +70,7 @@ def index_on(backend: Backend, ids: Any) -> NodeIndex:
 
 def make_block(backend: Backend, ids: Any, rows: slice, run: Csr, dtype: np.dtype) -> Graph:
     index = index_on(backend, ids)
-    offsets = _narrowed(np.pad(run.offsets, (rows.start, index.count - rows.stop), "edge"))
+    offsets = np.pad(run.narrowed().offsets, (rows.start, index.count - rows.stop), "edge")
     matrix = Csr(backend, arrived(offsets, backend), arrived(run.indices, backend), None)
     if run.values is not None:
         matrix = replace(matrix, values=arrived(run.values, backend))

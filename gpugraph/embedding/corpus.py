@@ -1,8 +1,10 @@
 """The walks that training reads, made a batch at a time and never held whole."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from gpugraph.backend import Array, Backend
+from gpugraph.backend.batching import Batching
 from gpugraph.kernels.edge_keys import repeat_rows
 from gpugraph.kernels.random import permutation, stream
 from gpugraph.kernels.walks import Walker
@@ -35,7 +37,7 @@ class Corpus:
         backend, xp, count = self._backend, self._backend.xp, self._starts.shape[0]
         rounds = self._rounds if rounds is None else rounds
         # Small graphs put several rounds in one batch, to keep the device busy.
-        together = max(1, size // count)
+        together, batching = max(1, size // count), Batching(size)
         for first in range(0, rounds, together):
             numbers = xp.concat(
                 [
@@ -44,11 +46,12 @@ class Corpus:
                     for r in range(first, min(first + together, rounds))
                 ]
             )
-            for i in range(0, numbers.shape[0], size):
-                part = numbers[i : min(i + size, numbers.shape[0])]
-                walks = self._walker(part, self._length)
-                self._walker.count_visits(walks, self.visits)
-                yield walks, part
+            yield from batching.over(partial(self._walk, numbers), numbers.shape[0])
+
+    def _walk(self, numbers: Array, some: slice) -> tuple[Array, Array]:
+        walks = self._walker(numbers[some], self._length)
+        self._walker.count_visits(walks, self.visits)
+        return walks, numbers[some]
 
     def survey(self, size: int, seed: int) -> None:
         """Count the visits of the first rounds, which stand for those of the whole corpus."""

@@ -1,10 +1,15 @@
 """One step of minibatch descent on tables of node vectors, in Array API code."""
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import add, itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from gpugraph.backend import Array, Backend
+from gpugraph.backend.arguments import warn
+from gpugraph.backend.batching import Batching
 from gpugraph.embedding.objectives import Gradients, Objective
 from gpugraph.kernels.row_sums import RowSums
 from gpugraph.linalg.optimisers import ROW_OPTIMISERS
@@ -35,13 +40,36 @@ class Trainer:
         self.tables = [vectors] if contexts is vectors else [vectors, contexts]
         self.touched = [backend.zeros(x.shape[0], backend.xp.bool) for x in self.tables]
         self._optimisers = [ROW_OPTIMISERS[optimiser](backend, table) for table in self.tables]
+        self._batching = Batching()
 
     def step(self, batch: PairBatch, rate: float) -> Array:
-        """Descend the batch's weighted sum of losses, and return that sum from before."""
-        loss, gradients = self.gradients(batch)
-        for gradient, optimise in zip(gradients, self._optimisers, strict=True):
-            optimise(gradient, rate)
+        """Descend the batch's weighted sum of losses, and return that sum from before.
+
+        If the device runs out of memory, parts of the batch take a step each.
+        """
+
+        def descend(found: tuple[Array, list[RowSums]]) -> Array:
+            for gradient, optimise in zip(found[1], self._optimisers, strict=True):
+                optimise(gradient, rate)
+            return found[0]
+
+        was_whole = not self._batching.has_shrunk
+        loss = reduce(add, map(descend, self._gradients_of_parts(batch)))
+        if was_whole and self._batching.has_shrunk:
+            warn(
+                f"{self.backend.name} ran out of memory, so training goes on with batches of "
+                f"{self._batching.size:,}, and a seed no longer fixes the result"
+            )
         return loss
+
+    def loss(self, batch: PairBatch) -> Array:
+        return reduce(add, map(itemgetter(0), self._gradients_of_parts(batch)))
+
+    def _gradients_of_parts(self, batch: PairBatch) -> Iterator[tuple[Array, list[RowSums]]]:
+        return self._batching.over(
+            lambda some: self.gradients(PairBatch(*(x[some, ...] for x in batch))),
+            batch.sources.shape[0],
+        )
 
     def gradients(self, batch: PairBatch) -> tuple[Array, list[RowSums]]:
         """The loss, and its gradient for each table."""

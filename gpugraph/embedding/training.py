@@ -266,7 +266,7 @@ def _descend(
             losses += means.tolist()
             largest = max(largest, -lows.min(), highs.max())
             if step == steps - 1:
-                means = np.append(means, float(trainer.gradients(batch)[0] / xp.sum(batch.weights)))
+                means = np.append(means, float(trainer.loss(batch) / xp.sum(batch.weights)))
             if not (abs(means) < EXPLOSION * (largest**2 + abs(losses[0]))).all():
                 raise diverged(rate)
             advance(len(unread))

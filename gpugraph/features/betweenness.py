@@ -7,7 +7,7 @@ from typing import Any
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice
 from gpugraph.backend.progress import progress_bar
-from gpugraph.features.paths import batches, chosen_sources, edge_lengths, with_out_edges
+from gpugraph.features.paths import chosen_sources, edge_lengths, search_in_batches, with_out_edges
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels.breadth_first import Layers, breadth_first
 from gpugraph.kernels.distances import Distances, weighted_distances
@@ -80,8 +80,8 @@ def _sum_dependencies(
         found = Distances.empty(backend, searches, n * matrix.weighted)
         return Layers.empty(*shape), PathCounts.empty(*shape), found
 
-    size = Layers.BYTES + PathCounts.BYTES + Distances.BYTES * matrix.weighted
-    for place, (layers, counts, found) in batches(g, rows.shape[0], allocate, size, _JOB):
+    def search(place: slice, tables: tuple[Layers, PathCounts, Distances]) -> None:
+        layers, counts, found = tables
         starts, position = rows[place][:, None], layers.level
         if matrix.weighted:
             weighted_distances(matrix, starts, found)
@@ -96,4 +96,7 @@ def _sum_dependencies(
             breadth_first(matrix, reverse, starts, layers, repeatable=True)
         add_dependencies((matrix, reverse), starts, layers, position, slack, counts, total)
         advance(place.stop - place.start)
+
+    size = Layers.BYTES + PathCounts.BYTES + Distances.BYTES * matrix.weighted
+    search_in_batches(g, search, rows.shape[0], allocate, size, _JOB)
     return (total,)

@@ -6,8 +6,9 @@ from functools import partial, reduce
 from typing import Any
 
 from gpugraph.backend import Array
+from gpugraph.backend.batching import in_batches
 from gpugraph.backend.progress import progress_bar
-from gpugraph.features.paths import batches, chosen_sources, edge_lengths, with_out_edges
+from gpugraph.features.paths import chosen_sources, edge_lengths, search_in_batches, with_out_edges
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels import reach
 from gpugraph.kernels.distances import Distances, weighted_distances
@@ -100,20 +101,24 @@ def _sum_distances(
     backend, adjacency = g._backend, edge_lengths(g, weighted, _JOB)
     matrix, count = adjacency.matrix, rows.shape[0]
     sums = reach.DistanceSums.zeros(backend, g.n_nodes)
+
+    def by_length(place: slice, found: Distances) -> None:
+        weighted_distances(matrix, rows[place][:, None], found)
+        reach.add_distances(backend, rows[place], found.distance, sums)
+        advance(place.stop - place.start)
+
+    def by_hops(place: slice) -> None:
+        reach.add_hop_distances(matrix, reverse, rows[place], sums)
+        advance(place.stop - place.start)
+
     if matrix.weighted:
-        for place, found in batches(g, count, Distances.empty, Distances.BYTES, _JOB):
-            weighted_distances(matrix, rows[place][:, None], found)
-            reach.add_distances(backend, rows[place], found.distance, sums)
-            advance(place.stop - place.start)
+        search_in_batches(g, by_length, count, Distances.empty, Distances.BYTES, _JOB)
     elif count:
         reverse, each = adjacency.T.matrix, reach.sources_per_search(backend)
         size = reach.bytes_per_node(backend) * g.n_nodes
         step = each * searches_at_once(backend, math.ceil(count / each), size, _JOB)
         rows = in_nearby_order(matrix, reverse, rows, each)
-        for first in range(0, count, step):
-            batch = rows[first : min(first + step, count)]
-            reach.add_hop_distances(matrix, reverse, batch, sums)
-            advance(batch.shape[0])
+        in_batches(by_hops, count, step)
     return sums.arrays
 
 

@@ -2,11 +2,12 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.batching import in_batches
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.ids import RowError
@@ -45,16 +46,21 @@ def shortest_path_lengths(g: Graph, sources: Any, *, weighted: bool = False) -> 
     count, matrix = rows.shape[0], adjacency.matrix
     backend.require_memory(count * n * g.dtype.itemsize, job, "pass fewer sources at a time")
     lengths = backend.empty((count, n), g._real)
+
+    def by_length(place: slice, found: Distances) -> None:
+        weighted_distances(matrix, rows[place][:, None], found)
+        lengths[place, :] = xp.astype(found.distance, g._real, copy=False)
+
+    def by_hops(place: slice, layers: Layers) -> None:
+        breadth_first(matrix, reverse, rows[place][:, None], layers)
+        write_hops(backend, layers, lengths[place, :])
+
     if matrix.weighted:
-        for place, found in batches(g, count, Distances.empty, Distances.BYTES, job):
-            weighted_distances(matrix, rows[place][:, None], found)
-            lengths[place, :] = xp.astype(found.distance, g._real, copy=False)
+        search_in_batches(g, by_length, count, Distances.empty, Distances.BYTES, job)
     else:
         both_ways = not g.directed or count >= _SOURCES_WORTH_A_TRANSPOSE
         reverse = adjacency.T.matrix if both_ways else None
-        for place, layers in batches(g, count, Layers.empty, Layers.BYTES, job):
-            breadth_first(matrix, reverse, rows[place][:, None], layers)
-            write_hops(backend, layers, lengths[place, :])
+        search_in_batches(g, by_hops, count, Layers.empty, Layers.BYTES, job)
     return lengths[0, :] if _is_one_id(sources) else lengths
 
 
@@ -92,19 +98,27 @@ def with_out_edges(adjacency: Adjacency, rows: Array) -> Array:
     return rows[adjacency.backend.xp.take(adjacency.row_lengths(), rows) > 0]
 
 
-def batches(
-    g: Graph, count: int, allocate: Callable[..., Tables], bytes_per_node: int, job: str
-) -> Iterator[tuple[slice, Tables]]:
-    """Places in `0..count-1`, each with tables for that many searches."""
+def search_in_batches(
+    g: Graph,
+    search: Callable[[slice, Tables], None],
+    count: int,
+    allocate: Callable[..., Tables],
+    bytes_per_node: int,
+    job: str,
+) -> None:
+    """Attempt `search` on places in `0..count-1`, each with tables for that many searches."""
     if count == 0:
         return
+    kept: dict[int, Tables] = {}
+
+    def attempt(place: slice) -> None:
+        if (searches := place.stop - place.start) not in kept:
+            kept.clear()
+            kept[searches] = allocate(g._backend, searches, g.n_nodes)
+        search(place, kept[searches])
+
     size = searches_at_once(g._backend, count, bytes_per_node * g.n_nodes, job)
-    size = math.ceil(count / math.ceil(count / size))
-    tables = allocate(g._backend, size, g.n_nodes)
-    for first in range(0, count, size):
-        if count - first < size:
-            tables = allocate(g._backend, count - first, g.n_nodes)
-        yield slice(first, min(first + size, count)), tables
+    in_batches(attempt, count, math.ceil(count / math.ceil(count / size)))
 
 
 def _is_one_id(sources: Any) -> bool:

@@ -3,7 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from itertools import chain, pairwise
+from operator import add
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +20,7 @@ from gpugraph.backend.arguments import (
     check_number,
     check_positive,
 )
+from gpugraph.backend.batching import Batching
 from gpugraph.backend.progress import progress_bar
 from gpugraph.gnn.features import SCALINGS, Scaling, as_features
 from gpugraph.gnn.labels import Examples, Supervision, chosen_rows
@@ -40,9 +43,38 @@ class Problem(NamedTuple):
         return cross_entropy(backend, scores, self.classes)[0]
 
 
+class Minibatch(NamedTuple):
+    """What one step learns from. Short of memory, it is taken a run of its items at a time."""
+
+    items: int
+    problem: Callable[[slice], Problem]
+
+    @classmethod
+    def whole(cls, problem: Problem) -> "Minibatch":
+        return cls(1, lambda some: problem)
+
+    def sums(
+        self, backend: Backend, layers: list[Layer], dropout: Dropout, some: slice
+    ) -> list[Any]:
+        """What adds up over the runs: their nodes, their losses, and then the step's gradients."""
+        features, gathers, classes = self.problem(some)
+        run = Pass(backend, layers, gathers, features, dropout)
+        loss, slopes = cross_entropy(backend, run.out, classes)
+        if (share := (some.stop - some.start) / self.items) < 1:
+            slopes *= share
+        return [classes.shape[0], loss * classes.shape[0], *chain(*run.backward(slopes))]
+
+    def loss(self, backend: Backend, layers: list[Layer], some: slice) -> Array:
+        return self.problem(some).loss(backend, layers)
+
+
 class Plan(NamedTuple):
-    batches: Callable[[int], Iterator[Problem]]  # of an epoch
+    batches: Callable[[int], Iterator[Minibatch]]  # of an epoch
     validation: Problem | None
+
+
+def _add_each(left: list[Any], right: list[Any]) -> list[Any]:
+    return list(map(add, left, right))
 
 
 class NodeClassifier(BaseEstimator, ABC):
@@ -127,24 +159,21 @@ class NodeClassifier(BaseEstimator, ABC):
         self, backend: Backend, layers: list[Layer], plan: Plan, seed: int
     ) -> tuple[list[Layer], np.ndarray]:
         """The best layers, and each epoch's losses."""
-        xp, rate, step = backend.xp, float(self.learning_rate), 0
+        xp, rate, step, batching = backend.xp, float(self.learning_rate), 0, Batching()
         states = [[x, xp.zeros_like(x), xp.zeros_like(x)] for x in chain(*layers)]
         best, best_loss, best_epoch, history = layers, math.inf, 0, []
         with progress_bar(self.progress, self.max_epochs, "training", " epochs") as advance:
             for epoch in range(self.max_epochs):
                 total, count = 0.0, 0
-                for features, gathers, classes in plan.batches(epoch):
+                for batch in plan.batches(epoch):
                     step += 1
-                    run = Pass(
-                        backend, layers, gathers, features, Dropout(self.dropout, seed, step)
-                    )
-                    loss, slopes = cross_entropy(backend, run.out, classes)
-                    for state, gradient in zip(states, chain(*run.backward(slopes)), strict=True):
+                    sums = partial(batch.sums, backend, layers, Dropout(self.dropout, seed, step))
+                    nodes, loss, *gradients = reduce(_add_each, batching.over(sums, batch.items))
+                    for state, gradient in zip(states, gradients, strict=True):
                         if gradient.ndim == 2:
                             gradient += float(self.weight_decay) * state[0]
                         adam_step(xp, state, gradient, rate, step)
-                    total, count = total + loss * classes.shape[0], count + classes.shape[0]
-                    del run
+                    total, count = total + loss, count + nodes
                 losses = [total / count]
                 if plan.validation:
                     losses.append(plan.validation.loss(backend, layers))
@@ -157,7 +186,8 @@ class NodeClassifier(BaseEstimator, ABC):
                     best_loss, best_epoch = history[-1][1], epoch
                 if plan.validation and epoch - best_epoch >= (self.patience or math.inf):
                     break
-        last = next(plan.batches(0)).loss(backend, best)
+        batch = next(plan.batches(0))
+        last = next(batching.over(partial(batch.loss, backend, best), batch.items))
         if not float(last) <= EXPLOSION * (1 + history[0][0]):
             raise diverged(rate)
         return best, np.array(history)

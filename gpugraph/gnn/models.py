@@ -1,11 +1,12 @@
 """GCN, GraphSAGE and SGC."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer
-from gpugraph.gnn.classifier import NodeClassifier, Plan, Problem
+from gpugraph.gnn.classifier import Minibatch, NodeClassifier, Plan, Problem
 from gpugraph.gnn.features import dense_columns, take_rows
 from gpugraph.gnn.labels import Examples
 from gpugraph.gnn.network import Gathers, Layer, Pass
@@ -90,7 +91,7 @@ class GCN(NodeClassifier):
             return Problem(x, [*[[smooth]] * depth, [smooth.take_rows(nodes.rows)]], nodes.classes)
 
         whole = problem(train)
-        return Plan(lambda epoch: iter([whole]), problem(held) if held else None)
+        return Plan(lambda epoch: iter([Minibatch.whole(whole)]), problem(held) if held else None)
 
     def _through(self, g: Graph, x: Any, layers: list[Layer]) -> Array:
         return Pass(g._backend, layers, [[smoothing(g, self.weighted)]] * len(layers), x).out
@@ -162,19 +163,21 @@ class GraphSAGE(NodeClassifier):
         backend, xp, fanouts = g._backend, g._backend.xp, self._fanouts()
         matrix = incoming(g, self.weighted)
 
-        def batches(epoch: int) -> Iterator[Problem]:
+        def sampled(examples: Array, name: str, some: slice) -> Problem:
+            rows, gathers = xp.take(train.rows, examples[some]), []
+            for hop, fanout in enumerate(fanouts):
+                key = stream(seed, f"neighbours {name} {hop}")
+                rows, layer = sampled_layer(matrix, key, rows, fanout)
+                gathers.append(layer)
+            classes = xp.take(train.classes, examples[some])
+            return Problem(take_rows(backend, x, rows), gathers[::-1], classes)
+
+        def batches(epoch: int) -> Iterator[Minibatch]:
             order = permutation(backend, stream(seed, f"order {epoch}"), train.count)
             steps = -(-train.count // self.batch_size)
             for step in range(steps):
                 some = order[train.count * step // steps : train.count * (step + 1) // steps]
-                rows, gathers = xp.take(train.rows, some), []
-                for hop, fanout in enumerate(fanouts):
-                    key = stream(seed, f"neighbours {epoch} {step} {hop}")
-                    rows, layer = sampled_layer(matrix, key, rows, fanout)
-                    gathers.append(layer)
-                yield Problem(
-                    take_rows(backend, x, rows), gathers[::-1], xp.take(train.classes, some)
-                )
+                yield Minibatch(some.shape[0], partial(sampled, some, f"{epoch} {step}"))
 
         if held is None:
             return Plan(batches, None)
@@ -244,7 +247,7 @@ class SGC(NodeClassifier):
         table = self._smoothed(g, x, rows)
         whole = Problem(table[: train.count, :], [[None]], train.classes)
         checks = Problem(table[train.count :, :], [[None]], held.classes) if held else None
-        return Plan(lambda epoch: iter([whole]), checks)
+        return Plan(lambda epoch: iter([Minibatch.whole(whole)]), checks)
 
     def _through(self, g: Graph, x: Any, layers: list[Layer]) -> Array:
         backend = g._backend

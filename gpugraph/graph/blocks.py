@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend import Array, Backend, move
-from gpugraph.graph import build
 from gpugraph.graph.core import Graph
 from gpugraph.graph.ids import MOST_NODES, NodeIndex
 from gpugraph.graph.node_labels import NodeLabels, even_rows
@@ -69,11 +68,10 @@ class Blocks:
         _check_size(rows.shape[0])
         matrix = take_rows(self.matrix, rows)
         shifts = xp.astype(self.backend.arange(rows.shape[0], xp.int64) - rows, xp.int32)
+        indices = matrix.indices + xp.take(shifts, entry_rows(matrix))
         return replace(
             self,
-            matrix=_compact(
-                replace(matrix, indices=matrix.indices + xp.take(shifts, entry_rows(matrix)))
-            ),
+            matrix=replace(matrix, indices=indices).narrowed(),
             starts=starts,
             labels=self.labels and self.labels.take(rows),
             attributes=None if self.attributes is None else xp.take(self.attributes, rows, axis=0),
@@ -97,13 +95,6 @@ def _check_count(name: str, count: int, n: int) -> None:
 def _check_size(nodes: int) -> None:
     if nodes > MOST_NODES:
         raise ValueError(f"a batch holds at most {MOST_NODES:,} nodes, not {nodes:,}; split it")
-
-
-def _compact(matrix: Csr) -> Csr:
-    xp = matrix.backend.xp
-    if matrix.n_entries > build.LARGEST_INT32_OFFSET:
-        return matrix
-    return replace(matrix, offsets=xp.astype(matrix.offsets, xp.int32))
 
 
 def joined(backend: Backend, parts: list[Blocks]) -> Blocks:
@@ -150,7 +141,7 @@ def joined(backend: Backend, parts: list[Blocks]) -> Blocks:
         for name in ("labels", "attributes")
     )
     return Blocks(
-        _compact(Csr(backend, offsets, indices, values)),
+        Csr(backend, offsets, indices, values).narrowed(),
         xp.concat([zero, shifted([part.starts[1:] for part in parts], rows, xp.int64)]),
         filled[0].directed,
         dtype,

@@ -5,7 +5,7 @@ triangle and mirrored afterwards, so the working memory is one key per row, not 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from gpugraph.kernels.edge_keys import MIRROR, NEW_EDGE, NEW_LOOP, REPEAT
 from gpugraph.kernels.lookup import row_numbers
 
 DUPLICATES = (None, *edge_keys.REDUCTIONS, "count")
-LARGEST_INT32_OFFSET = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -187,9 +186,7 @@ def _assemble(
     if not directed:
         keys, weights = _sort(backend, keys, weights)
         matrix = edge_keys.join_triangles(matrix, keys[: tally.edges - loops], weights)
-    if matrix.n_entries <= LARGEST_INT32_OFFSET:
-        matrix = replace(matrix, offsets=xp.astype(matrix.offsets, xp.int32))
-    return matrix, tally
+    return matrix.narrowed(), tally
 
 
 def _sort(backend: Backend, keys: Array, weights: Array | None) -> tuple[Array, Array | None]:

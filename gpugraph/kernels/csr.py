@@ -1,8 +1,10 @@
 """The arrays of a sparse matrix in compressed rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpugraph.backend import Array, Backend, move
+
+LARGEST_INT32_OFFSET = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,13 @@ class Csr:
 
     def row_lengths(self) -> Array:
         return self.offsets[1:] - self.offsets[:-1]
+
+    def narrowed(self) -> "Csr":
+        """The same matrix, with 32-bit offsets if they can number its entries."""
+        xp = self.backend.xp
+        if self.n_entries > LARGEST_INT32_OFFSET:
+            return self
+        return replace(self, offsets=xp.astype(self.offsets, xp.int32, copy=False))
 
     def select(self, kept: Array) -> "Csr":
         """The matrix of the entries that the mask `kept` marks."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gpugraph.backend import Array, Backend
+from gpugraph.backend.batching import Batching
 from gpugraph.backend.intrinsics import (
     LANES,
     atomic_add,
@@ -89,13 +90,19 @@ def share_jobs(
     Item `i` owns row `i` of each table. `scratch` gives the tables' widths and dtypes; they start
     as zeros. `advance` is told of the jobs done.
     """
+    if jobs == 0:
+        return
+
+    def allocate(some: slice) -> tuple[int, list[Array]]:
+        return some.stop, [backend.zeros((some.stop, length), dtype) for length, dtype in scratch]
+
     xp = backend.xp
     size = sum(length * xp.iinfo(dtype).bits // 8 for length, dtype in scratch) + 1
     slots = min(jobs, backend.teams_at_once())
     if slots * size > backend.best_tile // 64:
         slots = min(slots, max(1, backend.memory_budget() // (4 * size)))
-    tables = [backend.zeros((slots, length), dtype) for length, dtype in scratch]
-    step = max(1, slots) * per_launch
+    slots, tables = next(Batching().over(allocate, slots))
+    step = slots * per_launch
     for end in range(jobs, 0, -step):
         left = backend.full(2, end, xp.int64)
         left[1] = max(0, end - step)

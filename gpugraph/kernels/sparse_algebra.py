@@ -4,6 +4,8 @@ from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows, reduce_runs, repeat_rows, row_offsets
 
+_MOST_PACKED = 1 << 32
+
 
 def from_entries(backend: Backend, rows: Array, columns: Array, values: Array, n_rows: int) -> Csr:
     """Repeated entries add up."""
@@ -57,14 +59,25 @@ def take_rows(matrix: Csr, rows: Array) -> Csr:
 
 
 def sorted_by_label(backend: Backend, labels: Array) -> Array:
-    """The keys `label * 2^32 + position`, ascending."""
+    """The keys `label * 2^32 + position`, ascending, for up to 2^32 labels."""
     xp = backend.xp
     positions = backend.arange(labels.shape[0], xp.int64)
     return backend.sort(xp.astype(labels, xp.int64) * (1 << 32) + positions)
 
 
+def grouped(backend: Backend, labels: Array, count: int) -> tuple[Array, Array]:
+    """The order that sorts any number of labels stably, and where each of `0..count` starts."""
+    xp, size = backend.xp, labels.shape[0]
+    if size <= _MOST_PACKED:
+        keys = sorted_by_label(backend, labels)
+        order = keys & (_MOST_PACKED - 1)
+    else:
+        keys = xp.astype(labels, xp.int64) * (1 << 32)
+        keys, order = backend.sort_pairs(keys, backend.arange(size, xp.int64))
+    return order, row_offsets(backend, keys, count)
+
+
 def members(backend: Backend, labels: Array, count: int) -> Csr:
     """The 0/1 matrix of labels by rows, whose product adds up the rows of each label."""
-    xp, keys = backend.xp, sorted_by_label(backend, labels)
-    indices = xp.astype(keys & 0xFFFFFFFF, xp.int32)
-    return Csr(backend, row_offsets(backend, keys, count), indices, None)
+    order, offsets = grouped(backend, labels, count)
+    return Csr(backend, offsets, backend.xp.astype(order, backend.xp.int32), None)

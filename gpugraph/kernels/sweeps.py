@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gpugraph.backend import Array
+from gpugraph.backend.batching import in_batches
 from gpugraph.backend.intrinsics import (
     LANES,
     copy_run,
@@ -109,12 +110,15 @@ def all_distances(matrix: Csr, advance: Callable[[int], object]) -> Array:
     # A last bundle is filled with sources of the one before, which get the same rows again.
     nodes = nodes if whole == n else xp.concat([nodes[:whole], nodes[n - _BUNDLE :]])
     bundles = xp.reshape(nodes, (-1, _BUNDLE))
-    size = searches_at_once(backend, bundles.shape[0], _BYTES_PER_NODE * n, "finding geodesics")
-    for first in range(0, bundles.shape[0], size):
-        sources = bundles[first : min(first + size, bundles.shape[0]), :]
+
+    def search(place: slice) -> None:
+        sources = bundles[place, :]
         rows = xp.reshape(xp.matrix_transpose(_from_bundles(matrix, sources)), (-1, n))
         put_rows(backend, out, xp.reshape(sources, (-1,)), rows)
-        advance(min(sources.size, n - first * _BUNDLE))
+        advance(min(sources.size, n - place.start * _BUNDLE))
+
+    size = searches_at_once(backend, bundles.shape[0], _BYTES_PER_NODE * n, "finding geodesics")
+    in_batches(search, bundles.shape[0], size)
     return out
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from gpugraph.backend import Array, Backend
+from gpugraph.backend.batching import Batching
 from gpugraph.kernels.sparse_algebra import from_entries
 from gpugraph.linalg.matrices import SparseMatrix
 from gpugraph.linalg.tall import map_rows, transposed_times
@@ -30,17 +31,15 @@ class BlockwiseMatrix:
         """`make` gives a range of columns. `room` is in bytes."""
         xp, self.backend, self._make = backend.xp, backend, make
         width = max(1, min(_WIDTH[backend.lanes], room // (8 * n * _BLOCKS_AT_WORK)))
-        room //= 2
+        self._batching, room = Batching(width), room // 2
         self._dense: list[tuple[slice, Array | None]] = []
         entries = []
-        for first in range(0, n, width):
-            columns = slice(first, min(first + width, n))
-            block = make(columns)
+        for columns, block in self._made(slice(0, n)):
             count = int(xp.count_nonzero(block))
             size = min(count * _BYTES_PER_SPARSE_ENTRY, 4 * block.size)
             if size <= room and count < _SPARSE_BELOW * block.size:
                 rows, places = xp.nonzero(block)
-                ends = xp.astype(rows, xp.int32), xp.astype(places + first, xp.int32)
+                ends = xp.astype(rows, xp.int32), xp.astype(places + columns.start, xp.int32)
                 entries.append((*ends, block[rows, places]))
             else:
                 self._dense.append((columns, block if size <= room else None))
@@ -52,9 +51,16 @@ class BlockwiseMatrix:
             del entries
             self._sparse = SparseMatrix(from_entries(backend, rows, places, values, n), n)
 
+    def _made(self, columns: slice) -> Iterator[tuple[slice, Array]]:
+        def attempt(some: slice) -> tuple[slice, Array]:
+            part = slice(columns.start + some.start, columns.start + some.stop)
+            return part, self._make(part)
+
+        return self._batching.over(attempt, columns.stop - columns.start)
+
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         for columns, block in self._dense:
-            yield columns, self._make(columns) if block is None else block
+            yield from self._made(columns) if block is None else [(columns, block)]
 
     def times(self, x: Array) -> Array:
         backend = self.backend

@@ -63,9 +63,12 @@ def subtract_scaled(backend: Backend, ax: Array, bx: Array, values: np.ndarray) 
     """Turn `ax` into the residuals `ax - bx * values`, and return their norms."""
     factors = backend.from_numpy(np.ascontiguousarray(values))
 
-    def step(residual: Array, part: Array) -> Array:
-        residual -= part * factors
-        return gram(backend, residual, residual)  # far faster than a sum along the long axis
+    def step(product: Array, part: Array) -> Array:
+        residual = part * -factors
+        residual += product
+        squares = gram(backend, residual, residual)  # far faster than a sum along the long axis
+        product[...] = residual
+        return squares
 
     return np.sqrt(np.diag(sum_over_rows(backend, step, ax, bx)))
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from gpugraph.backend import Array
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.edge_keys import entry_rows, row_offsets
+from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.product import SparseProduct
-from gpugraph.kernels.sparse_algebra import sorted_by_label, take_rows
+from gpugraph.kernels.sparse_algebra import grouped, take_rows
 from gpugraph.linalg.operators import Operator
 
 
@@ -32,9 +32,7 @@ class SparseMatrix:
     def _transposed(self) -> "SparseMatrix":
         matrix, backend, xp = self.csr, self.backend, self.backend.xp
         if not self._shared:
-            keys = sorted_by_label(backend, matrix.indices)
-            order = keys & 0xFFFFFFFF
-            offsets = row_offsets(backend, keys, self.shape[1])
+            order, offsets = grouped(backend, matrix.indices, self.shape[1])
             self._shared["T"] = (
                 Csr(backend, offsets, xp.take(entry_rows(matrix), order), None),
                 order,

@@ -77,10 +77,11 @@ def _by_terms(a: Operator, scales: Array, b: Array) -> Array:
 
     def add(rows: slice) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            part = term[rows, :]
-            part *= scales[rows, :]
-            total[rows, :] = total[rows, :] + part
-        return xp.stack([xp.max(xp.abs(part)), xp.max(xp.abs(total[rows, :]))])
+            part = term[rows, :] * scales[rows, :]
+            summed = total[rows, :] + part
+        sizes = xp.stack([xp.max(xp.abs(part)), xp.max(xp.abs(summed))])
+        term[rows, :], total[rows, :] = part, summed
+        return sizes
 
     for _ in range(_MOST_STEPS):
         term = a @ term

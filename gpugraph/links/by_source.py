@@ -1,11 +1,13 @@
 """Answers pairs from tables that hold all of a source's scores."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from gpugraph.backend import Array, Backend
-from gpugraph.kernels.edge_keys import row_offsets
 from gpugraph.kernels.row_sums import put_rows
-from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.kernels.sparse_algebra import grouped
+
+# Attempted on places among the sources, with a row of scores for each of them.
+TableUse = Callable[[slice, Array], None]
 
 
 class BySource:
@@ -16,11 +18,11 @@ class BySource:
         xp, self.backend = backend.xp, backend
         sources, targets = pairs[:, 0], pairs[:, 1]
         if symmetric:
-            uses = _starts(backend, xp.reshape(pairs, (-1,)), n)[1]
+            uses = grouped(backend, xp.reshape(pairs, (-1,)), n)[1]
             uses = uses[1:] - uses[:-1]
             swap = xp.take(uses, targets) > xp.take(uses, sources)
             sources, targets = xp.where(swap, targets, sources), xp.where(swap, sources, targets)
-        self._order, starts = _starts(backend, sources, n)
+        self._order, starts = grouped(backend, sources, n)
         counts = starts[1:] - starts[:-1]
         self.sources = xp.astype(xp.nonzero(counts)[0], xp.int32)
         self.sharing = xp.take(counts, sources)  # for each pair, how many have its source
@@ -36,18 +38,15 @@ class BySource:
         part = self._part(place)
         return self._targets[part], self._places[part] - place.start
 
-    def pick(self, tables: Iterable[tuple[slice, Array]]) -> Array:
+    def pick(self, use_tables: Callable[[Array, TableUse], None]) -> Array:
         """Each pair's entry, from tables with a row per source and a column per node."""
         backend, xp = self.backend, self.backend.xp
         out = backend.empty((self._order.shape[0], 1), xp.float64)
-        for place, table in tables:
+
+        def use(place: slice, table: Array) -> None:
             part = self._part(place)
             found = table[self._places[part] - place.start, self._targets[part]]
             put_rows(backend, out, self._order[part], found[:, None])
+
+        use_tables(self.sources, use)
         return xp.reshape(out, (-1,))
-
-
-def _starts(backend: Backend, rows: Array, n: int) -> tuple[Array, Array]:
-    """The order that sorts `rows`, and where each of `0..n` starts in it."""
-    keys = sorted_by_label(backend, rows)
-    return keys & 0xFFFFFFFF, row_offsets(backend, keys, n)

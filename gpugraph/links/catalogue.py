@@ -1,19 +1,20 @@
 """The scores by name, and the options that each takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from inspect import Parameter, signature
 from typing import Any, Protocol
 
 from gpugraph.backend import Array
 from gpugraph.graph import Graph
 from gpugraph.links import distance, walk_sums
+from gpugraph.links.by_source import TableUse
 from gpugraph.links.local import LOCAL
 
 
 class GlobalScore(Protocol):
     smaller_is_better: bool
 
-    def tables(self, sources: Array) -> Iterator[tuple[slice, Array]]: ...
+    def use_tables(self, sources: Array, use: TableUse) -> None: ...
 
     def of_pairs(self, pairs: Array) -> Array: ...
 

@@ -1,17 +1,16 @@
 """The distance within pairs of nodes."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from gpugraph.backend import Array
-from gpugraph.features.paths import batches, edge_lengths
+from gpugraph.features.paths import edge_lengths, search_in_batches
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.kernels.breadth_first import Layers, breadth_first, write_hops
 from gpugraph.kernels.distances import Distances, weighted_distances
 from gpugraph.kernels.meeting import GAVE_UP, hops_by_meeting
 from gpugraph.kernels.row_sums import put_rows
-from gpugraph.links.by_source import BySource
+from gpugraph.links.by_source import BySource, TableUse
 
 _JOB = "finding distances"
 
@@ -42,32 +41,37 @@ class PathLengths:
     def __init__(self, g: Graph, *, weighted: bool = False) -> None:
         self.g, self.adjacency = g, edge_lengths(g, weighted, _JOB)
 
-    def tables(self, sources: Array) -> Iterator[tuple[slice, Array]]:
-        """Places among `sources`, each with their distances to all nodes."""
+    def use_tables(self, sources: Array, use: TableUse) -> None:
+        """The tables hold the distances to all nodes."""
         g, matrix, count = self.g, self.adjacency.matrix, sources.shape[0]
-        if matrix.weighted:
-            for place, found in batches(g, count, Distances.empty, Distances.BYTES + 16, _JOB):
-                weighted_distances(matrix, sources[place][:, None], found)
-                yield place, found.distance
-            return
-        for place, layers in batches(g, count, Layers.empty, Layers.BYTES + 24, _JOB):
+
+        def by_length(place: slice, found: Distances) -> None:
+            weighted_distances(matrix, sources[place][:, None], found)
+            use(place, found.distance)
+
+        def by_hops(place: slice, layers: Layers) -> None:
             hops = g._backend.empty(layers.level.shape, g._backend.xp.float64)
             breadth_first(matrix, self.adjacency.T.matrix, sources[place][:, None], layers)
             write_hops(g._backend, layers, hops)
-            yield place, hops
+            use(place, hops)
+
+        if matrix.weighted:
+            search_in_batches(g, by_length, count, Distances.empty, Distances.BYTES + 16, _JOB)
+        else:
+            search_in_batches(g, by_hops, count, Layers.empty, Layers.BYTES + 24, _JOB)
 
     def of_pairs(self, pairs: Array) -> Array:
         backend, xp, matrix = self.g._backend, self.g._backend.xp, self.adjacency.matrix
         groups = self._grouped(pairs)
         if matrix.weighted:
-            return groups.pick(self.tables(groups.sources))
+            return groups.pick(self.use_tables)
         # Together, a source's pairs may cost as much as the one whole search that answers them all.
         allowances = (matrix.n_rows + matrix.n_entries) // xp.astype(groups.sharing, xp.int64)
         hops = hops_by_meeting(matrix, self.adjacency.T.matrix, pairs, allowances)
         left = xp.nonzero(hops == GAVE_UP)[0]
         if left.shape[0]:
             groups = self._grouped(xp.take(pairs, left, axis=0))
-            rest = groups.pick(self.tables(groups.sources))
+            rest = groups.pick(self.use_tables)
             put_rows(backend, xp.reshape(hops, (-1, 1)), left, rest[:, None])
         return hops
 

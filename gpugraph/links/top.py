@@ -170,9 +170,11 @@ def _best_in_tables(
     best: BestNodes,
     advance: Callable[[int], object],
 ) -> None:
-    for place, table in scores.tables(sources):
+    def offer(place: slice, table: Array) -> None:
         if candidates.shape[0] < g.n_nodes:
             table = g._backend.xp.take(table, candidates, axis=1)
         costs = table if scores.smaller_is_better else -table
         offer_table(g._matrix, costs, sources[place], candidates, best[place])
         advance(place.stop - place.start)
+
+    scores.use_tables(sources, offer)

@@ -2,11 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_number, check_positive
+from gpugraph.backend.batching import in_batches
 from gpugraph.features.cohesion import refuse_directed
 from gpugraph.features.pagerank import check_damping
 from gpugraph.features.radius import Radius
@@ -15,7 +17,7 @@ from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.linalg import Stopping
 from gpugraph.linalg.resolvent import Cells, Resolvent
-from gpugraph.links.by_source import BySource
+from gpugraph.links.by_source import BySource, TableUse
 
 _TOL, _MAX_ITER = 1e-8, 10_000
 _LEAST_TOL = 1e-12
@@ -137,21 +139,23 @@ class _WalkSum(ABC):
     def _columns(self, sources: Array, wanted: Cells | None) -> Array:
         """The scores from each source, as a column."""
 
-    def tables(
-        self, sources: Array, cells: Callable[[slice], Cells] | None = None
-    ) -> Iterator[tuple[slice, Array]]:
-        """Places among `sources`, each with their scores for all nodes, or at `cells`."""
+    def use_tables(
+        self, sources: Array, use: TableUse, cells: Callable[[slice], Cells] | None = None
+    ) -> None:
+        """The tables hold the scores for all nodes, or at least those at `cells`."""
+
+        def solve(place: slice) -> None:
+            use(place, self._columns(sources[place], cells(place) if cells else None).T)
+
         backend, count, column = self.backend, sources.shape[0], 8 * max(self.g.n_nodes, 1)
         usual = _USUAL_BLOCK[backend.lanes]
         size = min(max(usual, backend.best_tile // (4 * column) // usual * usual), _WIDEST_BLOCK)
         size = max(1, min(size, 8 * backend.memory_budget() // (_BYTES_PER_CELL * column)))
-        for first in range(0, count, size):
-            place = slice(first, min(first + size, count))
-            yield place, self._columns(sources[place], cells(place) if cells else None).T
+        in_batches(solve, count, size)
 
     def of_pairs(self, pairs: Array) -> Array:
         groups = BySource(self.backend, pairs, self.g.n_nodes, self.symmetric)
-        return groups.pick(self.tables(groups.sources, groups.cells))
+        return groups.pick(partial(self.use_tables, cells=groups.cells))
 
     def _system(self, along: Adjacency, scales: Array, radius: float) -> Resolvent:
         reverse = along.T.matrix if self.g.directed else None

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice, check_integer
+from gpugraph.backend.batching import in_batches
 from gpugraph.graph.adjacency import degrees_of
 from gpugraph.graph.batch import GraphBatch, as_batch
 from gpugraph.kernels.csr import Csr
@@ -99,6 +100,9 @@ def _encode(batch: GraphBatch, k: int, kind: str, weighted: bool) -> tuple[Array
         lowest, found = _after_trivial(backend, _stacked(laplacian, rows, n), scales, min(k, n - 1))
         store(graphs, rows, lowest, found / scales if kind == "random_walk" else found)
 
+    def solve_stack(graphs: Array, n: int) -> None:
+        in_batches(lambda some: solve_together(graphs[some], n), graphs.shape[0], graphs.shape[0])
+
     stacks, tile = [], backend.tile_bytes()
     for n, alike in _by_size(backend, starts):
         if 1 < n <= max(_DENSE_UP_TO, 4 * k):
@@ -114,7 +118,7 @@ def _encode(batch: GraphBatch, k: int, kind: str, weighted: bool) -> tuple[Array
                 store(graph, rows, backend.from_numpy(lowest), found[None, ...])
     # All sizes in one call and the largest first, so that no thread waits for another's stack.
     stacks.reverse()
-    backend.by_rows(lambda part: list(starmap(solve_together, stacks[part])), len(stacks), tile)
+    backend.by_rows(lambda part: list(starmap(solve_stack, stacks[part])), len(stacks), tile)
     return values, vectors
 
 
