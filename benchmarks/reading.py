@@ -4,10 +4,15 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import scipy.sparse
+from pyarrow import csv
 
 import gpugraph as gg
 from benchmarks.setting import Setting, check
@@ -31,7 +36,8 @@ gg.config(threads=int(sys.argv[3]))
 gg.read_graph(sys.argv[1], device="cpu")
 warm = kilobytes("VmRSS")
 g = gg.read_graph(sys.argv[2], device="cpu")
-print(1024 * (kilobytes("VmHWM") - warm) / (g._matrix.offsets.nbytes + g._matrix.indices.nbytes))
+held = sum(array.nbytes for array in (g._matrix.offsets, g._matrix.indices, g._index.ids))
+print(1024 * (kilobytes("VmHWM") - warm) / held)
 print(g.n_edges)
 """
 
@@ -80,9 +86,28 @@ def native_file(setting: Setting) -> Iterator[Row]:
     yield Row(job, 1e3 * ours.seconds, "ms", "gpugraph from text", 1e3 * theirs.seconds, 10)
 
 
+def _forms(setting: Setting, g: gg.Graph, stem: str) -> Iterator[tuple[str, Path]]:
+    """The graph as files of each kind, one after the other."""
+    text = setting.edge_file(g).rename(setting.scratch / f"{stem}.txt")
+    yield "text", text
+    columns, blanks = ["source", "target"], csv.ParseOptions(delimiter=" ")
+    numbers = csv.read_csv(text, csv.ReadOptions(column_names=columns), blanks)
+    pq.write_table(numbers, path := text.with_suffix(".parquet"))
+    yield "Parquet", path
+    names = [pc.binary_join_element_wise("user_", ids.cast("string"), "") for ids in numbers]
+    pq.write_table(pa.table(names, columns), path)
+    yield "Parquet with names", path
+    csv.write_csv(pa.table(names, columns), text, csv.WriteOptions(quoting_style="none"))
+    yield "text with names", text
+    gg.write_graph(g, path := text.with_suffix(".mtx"))
+    yield "Matrix Market", path
+
+
 def read_memory(setting: Setting) -> Iterator[Row]:
-    small = setting.edge_file(setting.rmat(14)[1]).rename(setting.scratch / "small.txt")
     name, g = setting.rmat(22)
-    multiple, edges = _python(_PEAK, small, setting.edge_file(g), setting.threads)
-    check(edges == g.n_edges, "edges are missing")
-    yield Row(f"Peak memory of reading {name}", multiple, "x the graph", at_most=4)
+    files = _forms(setting, setting.rmat(14)[1], "small"), _forms(setting, g, "large")
+    for (form, small), (_, large) in zip(*files, strict=True):
+        multiple, edges = _python(_PEAK, small, large, setting.threads)
+        check(edges == g.n_edges, "edges are missing")
+        job, target = f"Peak memory of reading {name} from {form}", 4 if form == "text" else None
+        yield Row(job, multiple, "x the graph", at_most=target)

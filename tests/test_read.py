@@ -7,7 +7,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpugraph as gg
-from gpugraph.io import delimited
 from tests.support import edge_dict
 
 NUMBERS = {(1, 2): 1, (2, 10): 1}
@@ -115,7 +114,7 @@ def test_block_boundaries_change_nothing(read, monkeypatch, ending, last_id):
     lines[200:200] = ["# a remark", "", '"1000",1001,2']
     text = ending.join(["from,to,weight", *lines, f"2000,{last_id},1"])
     whole = edge_dict(read(text))
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 37)
+    monkeypatch.setattr("gpugraph.io.line_blocks.BLOCK_BYTES", 37)
     assert edge_dict(read(text)) == whole
     assert len(whole) == 302
     with pytest.raises(ValueError, match="line 306: weight nan"):

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import gpugraph as gg
-from gpugraph.io import delimited
 from gpugraph.io.edge_table import Request
 from gpugraph.io.node_lists import read_nodes, read_pairs
 from gpugraph.io.node_tables import labels_of, numbers_of, read_node_file
@@ -179,7 +178,7 @@ def test_what_may_be_a_row_brings_a_warning(saved):
 
 
 def test_the_whole_file_decides_on_the_decimal_mark(saved, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 16)
+    monkeypatch.setattr("gpugraph.io.line_blocks.BLOCK_BYTES", 16)
     middle = "".join(f"{i};{i + 1};7\n" for i in range(2, 200))
     weights = edges(saved(f"u;v;weight\n0;1;1,234\n{middle}0;2;0,5\n"))
     assert (weights[0, 1], weights[2, 3], weights[0, 2]) == (1.234, 7, 0.5)

@@ -15,6 +15,7 @@ from gpugraph.distributed.store import Peer
 from gpugraph.graph import Graph, build
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, id_at, is_text
 from gpugraph.io.edge_table import EdgeTable, Request
+from gpugraph.io.id_columns import as_text
 from gpugraph.io.native import is_native
 from gpugraph.io.read import read_table, warn_if_first_row_stands_alone
 from gpugraph.kernels.csr import Csr
@@ -44,11 +45,6 @@ class Summary:
     origins: tuple[str, str, str | None]
 
 
-def as_text(ids: Any) -> Any:
-    """Ids that were read as integers print back as they were written."""
-    return ids if is_text(ids) else pa.chunked_array([pa.array(ids).cast(pa.large_string())])
-
-
 def union(id_lists: list[Any], text: bool) -> Any:
     """The distinct ids, sorted."""
     if not text:
@@ -73,20 +69,11 @@ def _with_path(path: Path, table: EdgeTable) -> EdgeTable:
     return replace(table, place_of=lambda row: f"{path}: {table.place_of(row)}")
 
 
-def _compact(ids: Any) -> Any:
-    """Half the memory for most integer ids, which are held until all parts are read."""
-    if is_text(ids) or not len(ids) or max(-int(ids.min()), int(ids.max())) >= 2**31:
-        return ids
-    return ids.astype(np.int32, copy=False)
-
-
 def _read_part(path: Path, options: Options) -> EdgeTable:
     if is_native(path):
         raise ValueError(f"{path} is a native file, which holds a whole graph; pass it alone")
     table = read_table(path, options.request, options.directed, False)
     with _naming(path, table):
-        table.source = _compact(as_ids("source", table.source, HOST))
-        table.target = _compact(as_ids("target", table.target, HOST))
         if is_text(table.source) != is_text(table.target):
             raise TypeError("source and target mix integer and string ids; convert one of them")
         if table.weight is not None:

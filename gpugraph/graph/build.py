@@ -80,7 +80,9 @@ def from_ids(
     The source and target ids are taken out of `ends`, so that they can be freed before the sort.
     """
     check_choice("directed", directed, (False, True))
-    source, target = (as_ids(name, ends.pop(0), backend) for name in ("source", "target"))
+    source, target = (
+        as_ids(name, ends.pop(0), backend, keep_codes=True) for name in ("source", "target")
+    )
     weights = None if weight is None else as_weights("weight", weight, backend, dtype)
     columns = {"source": source, "target": target, "weight": weights}
     lengths = {k: len(v) if is_text(v) else v.shape[0] for k, v in columns.items() if v is not None}

@@ -39,10 +39,17 @@ def is_text(ids: Any) -> bool:
     return hasattr(ids, "to_pylist")
 
 
-def as_ids(name: str, values: Any, backend: Backend) -> Any:
-    """A vector of ids as int32 or int64 on `backend`, or as Arrow strings."""
+def _is_coded(text_ids: Any) -> bool:
+    return hasattr(text_ids, "dictionary")
+
+
+def as_ids(name: str, values: Any, backend: Backend, *, keep_codes: bool = False) -> Any:
+    """A vector of ids as int32 or int64 on `backend`, or as Arrow strings.
+
+    With `keep_codes`, a categorical column of strings may stay one, which `NodeIndex` can take.
+    """
     if backend_of(values) is HOST:
-        values = _through_arrow(name, values)
+        values = _through_arrow(name, values, keep_codes)
         if is_text(values):
             return values
     origin, ids = as_array(values)
@@ -75,7 +82,7 @@ def plain_count(count: Any) -> Any:
     return count.tolist() if _is_tensor(count) else count
 
 
-def _through_arrow(name: str, values: Any) -> Any:
+def _through_arrow(name: str, values: Any, keep_codes: bool) -> Any:
     """Host ids as a numeric array or Arrow strings. NumPy would turn `[1, "a"]` into text."""
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step)
@@ -101,9 +108,13 @@ def _through_arrow(name: str, values: Any) -> Any:
         raise TypeError(f"{name} cannot be node ids ({error}); {_RULE}") from None
     if len(ids) == 0:
         return np.empty(0, np.int64)
+    texts = pa.string(), pa.large_string(), pa.string_view()
     if pa.types.is_dictionary(ids.type):
-        if ids.type.value_type == pa.string_view():  # polars's, which Arrow cannot decode
-            ids = ids.cast(pa.dictionary(ids.type.index_type, pa.large_string()))
+        keep_codes &= ids.type.value_type in texts and ids.num_chunks == 1 and not ids.null_count
+        if keep_codes or ids.type.value_type == pa.string_view():  # which Arrow cannot decode
+            ids = ids.cast(pa.dictionary(pa.int32(), pa.large_string()))
+        if keep_codes and not ids.chunk(0).dictionary.null_count:
+            return ids.chunk(0)
         ids = ids.cast(ids.type.value_type)
     if ids.null_count:
         raise RowError(
@@ -112,13 +123,21 @@ def _through_arrow(name: str, values: Any) -> Any:
         )
     if pa.types.is_integer(ids.type) or pa.types.is_floating(ids.type):
         return ids.to_numpy()
-    if ids.type not in (pa.string(), pa.large_string(), pa.string_view()):
+    if ids.type not in texts:
         raise TypeError(f"{name} holds values of type {ids.type}; {_RULE}")
     return ids.cast(pa.large_string())
 
 
 def id_at(ids: Any, position: int) -> int | str:
     return ids[position].as_py() if is_text(ids) else int(ids[position])
+
+
+def _names(text_ids: Any) -> list[Any]:
+    """Arrow arrays that hold each name that occurs, and no other."""
+    if not _is_coded(text_ids):
+        return text_ids.chunks
+    codes = text_ids.indices.to_numpy()
+    return [text_ids.dictionary.take(distinct_ids(HOST, codes, codes))]
 
 
 class NodeIndex:
@@ -160,7 +179,7 @@ class NodeIndex:
             return cls(backend, distinct_ids(backend, source, target))
         import pyarrow as pa
 
-        return cls(backend, pa.chunked_array(source.chunks + target.chunks).unique().sort())
+        return cls(backend, pa.chunked_array(_names(source) + _names(target)).unique().sort())
 
     @cached_property
     def lookup(self) -> Lookup:
@@ -181,7 +200,9 @@ class NodeIndex:
             raise RowError(0, f"{id_at(ids, 0)!r} is not a node: the node ids are {kind}")
         import pyarrow.compute as pc
 
-        return self.backend.from_numpy(pc.index_in(ids, self.ids).fill_null(-1).to_numpy())
+        rows = pc.index_in(ids.dictionary if _is_coded(ids) else ids, self.ids).fill_null(-1)
+        rows = rows.take(ids.indices) if _is_coded(ids) else rows
+        return self.backend.from_numpy(rows.to_numpy())
 
     def find(self, ids: Any) -> Array:
         """The row of each id from `as_ids`, or -1."""

@@ -17,6 +17,7 @@ from gpugraph.io import rows
 from gpugraph.io.decimals import SPREADSHEET_ERRORS, plain_numbers
 from gpugraph.io.files import LineError
 from gpugraph.io.formulas import unescaped
+from gpugraph.io.id_columns import narrowed
 from gpugraph.io.layout import Layout
 from gpugraph.io.separators import BLANKS
 
@@ -46,15 +47,11 @@ def parse_block(data: bytes, first_line: int, layout: Layout, comments: bool) ->
 def as_integers(ids: Any) -> np.ndarray | None:
     """Arrow strings as integers, if every one prints back as it was written."""
     try:
+        ids[:64].cast(pa.int64())  # Arrow is slow to refuse: it words an error for each name
         numbers = ids.cast(pa.int64())
     except pa.ArrowInvalid:
         return None
-    return _narrowed(numbers.to_numpy()) if numbers.cast(ids.type).equals(ids) else None
-
-
-def _narrowed(ids: np.ndarray) -> np.ndarray:
-    fits = ids.min(initial=0) >= -(2**31) and ids.max(initial=0) < 2**31
-    return ids.astype(np.int32 if fits else np.int64)
+    return narrowed(numbers.to_numpy()) if numbers.cast(ids.type).equals(ids) else None
 
 
 def _parse_plain(data: bytes, first_line: int, layout: Layout) -> Block | None:
@@ -79,7 +76,7 @@ def _parse_plain(data: bytes, first_line: int, layout: Layout) -> Block | None:
     lines = range(first_line, first_line + len(source))
     weights = weight[0] if weight else None
     points = _has_decimal_points(weights, data)
-    return Block(_narrowed(source), _narrowed(target), weights, lines, [], points)
+    return Block(narrowed(source), narrowed(target), weights, lines, [], points)
 
 
 def _has_decimal_points(weights: np.ndarray | None, data: bytes) -> bool:

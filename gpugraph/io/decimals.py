@@ -45,6 +45,7 @@ def is_number(cell: str) -> bool:
 
 def plain_numbers(cells: Any) -> np.ndarray | None:
     try:
+        cells[:64].cast(pa.float64(), safe=False)  # Arrow words an error for each cell it refuses
         return cells.cast(pa.float64(), safe=False).to_numpy()
     except pa.ArrowException:
         return None

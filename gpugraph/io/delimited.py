@@ -8,7 +8,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from gpugraph.backend import HOST
 from gpugraph.backend.arguments import warn
@@ -20,19 +19,17 @@ from gpugraph.io.edge_table import EdgeTable, Request
 from gpugraph.io.files import LineError
 from gpugraph.io.formulas import UNESCAPED
 from gpugraph.io.head import Line, read_head
+from gpugraph.io.id_columns import IdColumns
 from gpugraph.io.layout import Layout, edge_list, text_layout
-from gpugraph.io.rows import plain_line_ends
+from gpugraph.io.line_blocks import whole_lines
 from gpugraph.io.separators import BLANKS
-
-BLOCK_BYTES = 1 << 20
-_LONGEST_ROW = 1 << 24
 
 
 def read_delimited(
     head: bytes, stream: Any, request: Request, advance: Callable[[int], object]
 ) -> EdgeTable:
     """`head` is what was already read from `stream`."""
-    texts = _whole_lines(head.removeprefix(codecs.BOM_UTF8), stream, advance)
+    texts = whole_lines(head.removeprefix(codecs.BOM_UTF8), stream, advance)
     seen: list[tuple[int, bytes]] = []
     top = read_head(_lines(texts, seen), edge_list(request), request.separator)
     comments = top.comments
@@ -44,31 +41,31 @@ def read_delimited(
     if top.titles and top.separator == BLANKS and not any(layout.columns.names):
         line, title = top.titles[-1]  # its words may as well be a faulty row
         warn(f"line {line:,}, {title[:60]!r}, was skipped as a title; start it with # to confirm")
-    held = 0
+    ids, weight_bytes = IdColumns(), 0
 
     def parse(text: tuple[int, bytes]) -> Block:
-        nonlocal held
+        nonlocal weight_bytes
         line, data = text
         if line < layout.first_line:
             data = b"".join(data.split(b"\n", layout.first_line - line)[layout.first_line - line :])
         block = parse_block(
             data, max(line, layout.first_line), layout, request.comments is not False
         )
-        held += sum(getattr(x, "nbytes", 0) for x in (block.source, block.target, block.weight))
+        block.source, block.target = ids.piece(block.source), ids.piece(block.target)
+        weight_bytes += getattr(block.weight, "nbytes", 0)
+        held = ids.nbytes + weight_bytes
         HOST.require_memory(2 * held, "reading the file so far", "use fewer edges")
         return block
 
     blocks = parallel_map(parse, chain(seen, texts))
-    source, target = [block.source for block in blocks], [block.target for block in blocks]
-    join: Callable[[list[Any]], Any] = np.concatenate
-    if not all(isinstance(part, np.ndarray) for part in source):
-        join = _join_as_text
+    if ids.has_text:
         before = _edge_like(comments[: len(comments) - any(layout.columns.names)], layout)
         _refuse_edge_like(before + [c for b in blocks for c in b.edge_like_comments], request)
     weights, convention = (None, "") if layout.columns.weight is None else _join_weights(blocks)
+    source, target = ids.joined([b.source for b in blocks], [b.target for b in blocks])
     return EdgeTable(
-        join(source),
-        join(target),
+        source,
+        target,
         weights,
         ", ".join(filter(None, [top.describe(), convention, UNESCAPED * layout.escaped])),
         *layout.columns.origins(),
@@ -77,28 +74,6 @@ def read_delimited(
         layout.mentions_direction,
         header_unknown=layout.header_unknown,
     )
-
-
-def _whole_lines(
-    data: bytes, stream: Any, advance: Callable[[int], object]
-) -> Iterator[tuple[int, bytes]]:
-    """Blocks that end between rows, with plain line ends, and the number of their first line."""
-    line, more = 1, data
-    while more:
-        more = stream.read(BLOCK_BYTES)
-        advance(len(more))
-        data += more
-        end = len(data)
-        if more:
-            end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-            inside_quotes = b'"' in data and data.count(b'"', 0, end) % 2
-            if end == 0 and len(data) > _LONGEST_ROW:
-                raise LineError(line, f"it is longer than the limit of {_LONGEST_ROW:,} bytes")
-            if end == 0 or (inside_quotes and len(data) <= _LONGEST_ROW):
-                continue
-        block, data = plain_line_ends(data[:end]), data[end:]
-        yield line, block
-        line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _lines(texts: Iterator[tuple[int, bytes]], seen: list[tuple[int, bytes]]) -> Iterator[Line]:
@@ -145,13 +120,6 @@ def _refuse_edge_like(comments: list[Line], request: Request) -> None:
             f"{text[:60]!r} may be a comment or an edge; say which with comments=True (--comments) "
             "or comments=False (--no-comments)",
         )
-
-
-def _join_as_text(parts: list[Any]) -> Any:
-    """Blocks read as integers print back as they were written, so nothing is lost."""
-    columns = [pa.chunked_array([p]) if isinstance(p, np.ndarray) else p for p in parts]
-    chunks = [chunk.cast(pa.large_string()) for column in columns for chunk in column.chunks]
-    return pa.chunked_array(chunks, pa.large_string())
 
 
 def _line_finder(lines: list[Any]) -> Callable[[int], str]:

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gpugraph.backend import HOST, backend_named
 from gpugraph.backend.arguments import check_choice, warn
 from gpugraph.backend.progress import progress_bar
 from gpugraph.graph import Graph, build
-from gpugraph.graph.ids import RowError, as_ids, is_text
+from gpugraph.graph.ids import RowError, as_ids, id_at, is_text
 from gpugraph.io import matrix_market, native, parquet
 from gpugraph.io.delimited import read_delimited
 from gpugraph.io.edge_table import EdgeTable, Request
 from gpugraph.io.files import open_input
-from gpugraph.io.rows import plain_line_ends
+from gpugraph.io.id_columns import as_text
+from gpugraph.io.line_blocks import whole_lines
 from gpugraph.io.tables import node_column
 from gpugraph.kernels.edge_keys import entry_rows
 
@@ -197,11 +197,13 @@ def read_table(path: Path, request: Request, directed: bool | None, progress: bo
                 raise ValueError("an Arrow file is mapped, so unpack it into a plain file first")
             text = head.removeprefix(codecs.BOM_UTF8).lstrip()
             if text.lower().startswith(matrix_market.BANNER):
-                data = plain_line_ends(text + stream.read())
-                return matrix_market.read_matrix_market(data, request, directed)
+                texts = (block for _, block in whole_lines(text, stream, advance))
+                return matrix_market.read_matrix_market(path, texts, request, directed)
             return read_delimited(head, stream, request, advance)
         except (ValueError, OverflowError, pa.ArrowNotImplementedError) as error:
             raise ValueError(f"{path}: {error}") from None
+        except TypeError as error:
+            raise TypeError(f"{path}: {error}") from None
         except OSError as error:
             raise OSError(f"{path} is damaged, cut short or misnamed: {error}") from None
 
@@ -211,9 +213,7 @@ def _agree_on_text(table: EdgeTable, nodes: Any) -> None:
     if nodes is None or np.isscalar(nodes) or not isinstance(table.source, np.ndarray):
         return
     if is_text(as_ids("nodes", nodes[:1], HOST)):
-        table.source, table.target = (
-            pa.array(ids).cast(pa.string()) for ids in (table.source, table.target)
-        )
+        table.source, table.target = as_text(table.source), as_text(table.target)
 
 
 def warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> None:
@@ -228,10 +228,12 @@ def warn_about_direction(path: Path, tally: build.Tally, mentioned: bool) -> Non
 
 
 def warn_if_first_row_stands_alone(table: EdgeTable) -> None:
-    first = pa.array([table.source[0], table.target[0]])
-    if not any(pc.any(pc.is_in(ids[1:], first)).as_py() for ids in (table.source, table.target)):
+    ends = table.source, table.target
+    codes = [ids.indices.to_numpy() if is_text(ids) else ids for ids in ends]
+    if not any((column[1:] == each[0]).any() for column in codes for each in codes):
+        edge = tuple(id_at(ids, 0) for ids in ends)
         warn(
-            f"{table.place_of(0)} was read as the edge {tuple(first.to_pylist())}, whose names "
+            f"{table.place_of(0)} was read as the edge {edge}, whose names "
             "occur nowhere else; if it is a header, pass header=True (--header), and otherwise "
             "header=False (--no-header)"
         )
