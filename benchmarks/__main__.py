@@ -81,6 +81,7 @@ _ON_CPU = [
     compare.subtrees_at_scale,
     scale.half_a_billion,
     scale.growth,
+    scale.working_memory,
     scale.product_past_the_cache,
     scale.past_32_bits,
     networkx_backend.networkx_betweenness,

@@ -73,6 +73,27 @@ def growth(setting: Setting) -> Iterator[Row]:
         yield Row("... memory per edge", memory, "x", at_most=1)
 
 
+def working_memory(setting: Setting) -> Iterator[Row]:
+    """The jobs that hold arrays as long as the edges. Their results are counted too."""
+    name, g = setting.rmat(18)
+    arcs = gg.rmat(18 - setting.shrink, seed=0, directed=True, device="cpu")
+    for job, graph, function in (
+        ("PageRank", g, gg.pagerank),
+        ("PageRank, directed", arcs, gg.pagerank),
+        ("Katz centrality, directed", arcs, gg.katz_centrality),
+        ("Strong components", arcs, partial(gg.connected_components, connection="strong")),
+        ("Triangles", g, gg.triangles),
+        ("Orbits of 4 nodes", g, gg.graphlet_degrees),
+        ("Largest component", g, gg.largest_component),
+        ("Splitting edges", g, partial(gg.split_edges, seed=0)),
+        ("Laplacian as a matrix", g, gg.laplacian),
+    ):
+        call, matrix = afresh(function, graph), graph._matrix
+        call()
+        size = matrix.offsets.nbytes + matrix.indices.nbytes + graph.nodes.nbytes
+        yield Row(f"{job}, {name}, memory allocated", _allocated(call) / size, "x the graph")
+
+
 def product_past_the_cache(setting: Setting) -> Iterator[Row]:
     import torch
 

@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpugraph as gg
-from tests.support import edge_dict
+from gpugraph.distributed.parts import _SORTED_AT_ONCE
+from tests.support import assert_close, dense, edge_dict
 
 _ROWS = np.random.default_rng(0).integers(60, size=(400, 2)).tolist()
 _BANNER = "%%MatrixMarket matrix coordinate real symmetric"
@@ -125,3 +126,13 @@ def test_matrix_market_ids_past_32_bits(tmp_path):
     g = gg.Graph.from_edges([2**31 - 1], [2**31])
     gg.write_graph(g, tmp_path / "a.mtx")
     assert edge_dict(gg.read_graph(tmp_path / "a.mtx")) == {(2**31 - 1, 2**31): 1}
+
+
+def test_a_worker_sorts_a_long_part_in_stretches(tmp_path):
+    rng, rows = np.random.default_rng(0), _SORTED_AT_ONCE + 1000
+    source, target = rng.integers(30, size=(2, rows))
+    table = pa.table({"source": source, "target": target, "weight": rng.random(rows)})
+    pq.write_table(table, path := tmp_path / "a.parquet")
+    sums = np.bincount(30 * source + target, table["weight"]).reshape(30, 30)
+    g = gg.distributed.read_graph(path, directed=True, duplicates="sum")
+    assert_close(dense(g.to("cpu")), sums, 1e-9)

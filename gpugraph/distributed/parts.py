@@ -21,6 +21,9 @@ from gpugraph.io.read import read_table, warn_if_first_row_stands_alone
 from gpugraph.kernels.csr import Csr
 
 Edges = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # source rows, target rows, weights
+Stretch = tuple[int, int]  # a part's place, and the first of some of its edges
+
+_SORTED_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ def _encoded(path: Path, table: EdgeTable, index: NodeIndex) -> Edges:
     return source, target, table.weight
 
 
-def _selected(edges: Edges, rows: np.ndarray) -> Edges:
+def _selected(edges: Edges, rows: np.ndarray | slice) -> Edges:
     source, target, weights = edges
     return source[rows], target[rows], None if weights is None else weights[rows]
 
@@ -108,7 +111,7 @@ class Parts:
         self._backend, self._paths, self._options = backend, paths, options
         self._tables = {place: _read_part(path, options) for place, path in paths.items()}
         self._edges: dict[int, Edges] = {}
-        self._outbox: dict[int, dict[int, Edges]] = {}  # by the slice of rows, and by the part
+        self._outbox: dict[int, dict[Stretch, Edges]] = {}  # by the slice of rows
         self._runs: list[Csr] = []
         for place, table in self._tables.items():
             if table.header_unknown:
@@ -150,21 +153,26 @@ class Parts:
         slice_of = np.repeat(numbers, [rows.stop - rows.start for rows in slices])
         for place in self._paths:
             edges = self._edges.pop(place)
-            count = len(edges[0])
-            HOST.require_memory(56 * count, f"sorting {self._paths[place]}", "use smaller parts")
-            # Two labels for each edge keep the edges in the order of the file.
-            labels = np.full((count, 2), len(slices), numbers.dtype)
-            labels[:, 0] = slice_of[edges[0]]
-            if not self._directed:
-                other = slice_of[edges[1]]
-                np.copyto(labels[:, 1], other, where=other != labels[:, 0])
-            order = np.argsort(labels.ravel(), stable=True)
-            starts = np.searchsorted(labels.ravel()[order], np.arange(len(slices) + 1))
-            for number in np.flatnonzero(np.diff(starts)).tolist():
-                chosen = order[starts[number] : starts[number + 1]] // 2
-                self._outbox.setdefault(number, {})[place] = _selected(edges, chosen)
+            size = 2 * sum(column.nbytes for column in edges if column is not None)
+            HOST.require_memory(size, f"sorting {self._paths[place]}", "use more workers")
+            for first in range(0, len(edges[0]), _SORTED_AT_ONCE):
+                stretch = _selected(edges, slice(first, first + _SORTED_AT_ONCE))
+                for number, chosen in self._by_slice(stretch, slice_of):
+                    self._outbox.setdefault(number, {})[place, first] = _selected(stretch, chosen)
 
-    def hand_over(self, number: int) -> dict[int, Edges]:
+    def _by_slice(self, edges: Edges, slice_of: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        # Two labels for each edge keep the edges in the order of the file.
+        labels = np.full((len(edges[0]), 2), len(self._slices), slice_of.dtype)
+        labels[:, 0] = slice_of[edges[0]]
+        if not self._directed:
+            other = slice_of[edges[1]]
+            np.copyto(labels[:, 1], other, where=other != labels[:, 0])
+        order = np.argsort(labels.ravel(), stable=True)
+        starts = np.searchsorted(labels.ravel()[order], np.arange(len(self._slices) + 1))
+        for number in np.flatnonzero(np.diff(starts)).tolist():
+            yield number, order[starts[number] : starts[number + 1]] // 2
+
+    def hand_over(self, number: int) -> dict[Stretch, Edges]:
         return self._outbox.pop(number, {})
 
     def build_slices(
@@ -209,7 +217,7 @@ class Parts:
         pieces = {k: v for peer in peers for k, v in peer.ask(Parts.hand_over, number).items()}
 
         def column(which: int, dtype: Any) -> np.ndarray:
-            filled: list[Any] = [pieces[place][which] for place in sorted(pieces)]
+            filled: list[Any] = [pieces[stretch][which] for stretch in sorted(pieces)]
             return np.concatenate([np.empty(0, dtype), *filled])
 
         weights = column(2, self._options.dtype) if weighted else None

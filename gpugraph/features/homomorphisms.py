@@ -174,8 +174,14 @@ class Homomorphisms:
             return self._two_hop_counts[two_hops.PATTERNS.index(pattern), :]
         if pattern == _SQUARE:
             # Besides true cycles there are the walks that turn back at either end of the edge.
-            half = count_squares(self.graph) + self._at_entries(Plan(at_a=(Plan(),)))
-            return half + self._mirrored(half) - 1
+            matrix, xp = self.graph.matrix, self.backend.xp
+            counts = xp.take(xp.astype(matrix.row_lengths(), xp.int64), matrix.indices)
+            counts += count_squares(self.graph)
+            counts += self._mirrored(counts)
+            counts -= 1
+            return counts
         size, orders = (4, 2) if pattern == _FOUR_CLIQUE else (5, 6)
-        half = count_cliques(self.graph, size)
-        return orders * (half + self._mirrored(half))
+        counts = count_cliques(self.graph, size)
+        counts += self._mirrored(counts)
+        counts *= orders
+        return counts

@@ -128,6 +128,15 @@ def _spread_least(
         _pull(behind, v, v, changed)
 
 
+@kernel("lane")
+def _within_groups(
+    start: int, stop: int, source: Array, target: Array, groups: Array, kept: Array
+) -> None:
+    for arc in range(start + worker(), stop, workers()):
+        group = groups[uint64(source[uint64(arc)])]
+        kept[uint64(arc)] = (group >= 0) & (group == groups[uint64(target[uint64(arc)])])
+
+
 class OpenArcs:
     """The arcs that may yet lie within a strong component, between the ranks of their ends."""
 
@@ -150,8 +159,8 @@ class OpenArcs:
     def keep_within(self, groups: Array) -> None:
         """A negative group keeps no arc."""
         xp, (source, target) = self.backend.xp, self._ends
-        at_source = xp.take(groups, source)
-        kept = (at_source >= 0) & (at_source == xp.take(groups, target))
+        kept = self.backend.empty(self.count(), xp.bool)
+        self.backend.launch(_within_groups, self.count(), source, target, groups, kept, cost=4)
         self._ends = source[kept], target[kept]
 
 

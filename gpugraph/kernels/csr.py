@@ -47,9 +47,10 @@ class Csr:
 
     def select(self, kept: Array) -> "Csr":
         """The matrix of the entries that the mask `kept` marks."""
-        xp = self.backend.xp
-        before = xp.cumulative_sum(xp.astype(kept, xp.int64), include_initial=True)
-        offsets = xp.astype(xp.take(before, self.offsets), self.offsets.dtype)
+        xp, dtype = self.backend.xp, self.offsets.dtype
+        before = xp.cumulative_sum(xp.astype(kept, dtype), dtype=dtype, include_initial=True)
+        offsets = xp.take(before, self.offsets)
+        del before
         values = None if self.values is None else self.values[kept]
         return Csr(self.backend, offsets, self.indices[kept], values)
 

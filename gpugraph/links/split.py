@@ -71,21 +71,34 @@ def split_rows(
         n_negatives = check_integer("n_negatives", n_negatives, minimum=0)
     build.require_build_memory(backend, g.n_edges, g.weighted, held=48)
     source, target, weights = g._edge_rows()
-    arcs, mirrors = _keys(xp, source, target), _keys(xp, target, source)
-    links = arcs[(source < target) | ~is_among(backend, mirrors, arcs)]
-    count = _held_out(test_size, links.shape[0])
-    held = xp.take(links, distinct_draws(backend, stream(seed, "edges"), count, links.shape[0]))
-    if g.directed:
-        held = _with_mirrors(g, held, arcs)
-    negatives = _non_edges(g, held.shape[0] if n_negatives is None else n_negatives, seed)
-    kept = ~is_among(backend, arcs, backend.sort(xp.asarray(held, copy=True)))
+    held, kept = _draw_edges(g, source, target, test_size, seed)
     edges = source[kept], target[kept], None if weights is None else weights[kept]
+    del source, target, weights, kept
+    negatives = _non_edges(g, held.shape[0] if n_negatives is None else n_negatives, seed)
     positives = xp.astype(xp.stack([held >> 32, held & 0xFFFFFFFF], axis=1), xp.int32)
     return Graph._from_rows(g._index, edges, g.directed, g.dtype), positives, negatives
 
 
+def _draw_edges(
+    g: Graph, source: Array, target: Array, test_size: float, seed: int
+) -> tuple[Array, Array]:
+    """The keys of the edges to hold out, and a mask of the others."""
+    backend, xp = g._backend, g._backend.xp
+    arcs = _keys(xp, source, target)
+    links = arcs[(source < target) | ~is_among(backend, _keys(xp, target, source), arcs)]
+    count = _held_out(test_size, links.shape[0])
+    held = xp.take(links, distinct_draws(backend, stream(seed, "edges"), count, links.shape[0]))
+    del links
+    if g.directed:
+        held = _with_mirrors(g, held, arcs)
+    return held, ~is_among(backend, arcs, backend.sort(xp.asarray(held, copy=True)))
+
+
 def _keys(xp: Any, source: Array, target: Array) -> Array:
-    return xp.astype(source, xp.int64) * (1 << 32) + target
+    keys = xp.astype(source, xp.int64)
+    keys <<= 32
+    keys += target
+    return keys
 
 
 def _held_out(test_size: float, links: int) -> int:
