@@ -21,6 +21,7 @@ from distributed.comm import inproc
 import gpugraph as gg
 from gpugraph.distributed import cluster, copies
 from gpugraph.distributed.graph import ON_BLOCKS, ON_COPIES
+from gpugraph.distributed.read import part_files
 from tests.support import KINDS, LAPLACIANS, assert_close, assert_equal, edge_dict, random_networkx
 
 partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
@@ -158,7 +159,7 @@ def test_an_address_and_a_client_that_cannot_reach_the_workers(client):
 
 def held_by_workers(client):
     def count(dask_worker):
-        return {key: len(store._held) for key, store in dask_worker.state.actors.items()}
+        return {key: len(store._held) for key, store in dask_worker.state.actors.items() if store}
 
     return {key: count for held in client.run(count).values() for key, count in held.items()}
 
@@ -291,6 +292,42 @@ def test_missing_and_disagreeing_parts_are_named(tmp_path):
         read_parts([tmp_path, tmp_path / "gone.csv"])
 
 
+def test_patterns_and_folders_find_each_part_once(tmp_path):
+    folder, parts = tmp_path / "_out", ["a.csv", "day=1/0.csv", "day=2/0.csv"]
+    for name in (*parts, "_SUCCESS", "_temporary/0.csv", "day=1/.0.csv.crc", "../far/0.csv"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    expected = [folder / name for name in parts]
+    for named in (folder, folder / "*", folder / "**", [folder, folder / "a.csv"]):
+        assert part_files(named) == expected
+    assert part_files(folder / "day=*") == expected[1:]
+    assert part_files(folder / "_temp*") == [folder / "_temporary/0.csv"]
+    (folder / "day=3").symlink_to(tmp_path / "far")
+    assert part_files(folder) == [*expected, folder / "day=3/0.csv"]
+    with pytest.raises(TypeError, match=r"not Graph.*partition"):
+        part_files(graph())
+
+
+@pytest.mark.parametrize("second", ["payer,payee\n", "payee,payer\n3,4\n", "3,4\n"])
+def test_parts_that_are_read_from_other_columns_are_pointed_out(second, tmp_path):
+    (tmp_path / "a.csv").write_text("payer,payee\n1,2\n")
+    (tmp_path / "b.csv").write_text(second)
+    with pytest.warns(UserWarning, match=r"a\.csv were read from column 'payer'.*b\.csv from"):
+        read_parts(tmp_path)
+    ends = ("payer", "payee") if "payer" in second else (1, 2)
+    split = read_parts(tmp_path, source=ends[0], target=ends[1])
+    assert split.nodes.tolist() == [1, 2, 3, 4][: 2 + 2 * ("3" in second)]
+
+
+def test_a_failed_read_frees_the_workers_while_its_error_is_kept(client, tmp_path):
+    (tmp_path / "a.csv").write_text("source,target,weight\n1,2,3\n1,2,4\n")
+    before, deadline = set(held_by_workers(client)), time.monotonic() + 20
+    with pytest.raises(ValueError, match="duplicates=") as kept:
+        read_parts(tmp_path)
+    while set(held_by_workers(client)) - before:
+        assert time.monotonic() < deadline, kept
+
+
 def test_a_workers_warning_reaches_the_caller(tmp_path):
     (tmp_path / "a.csv").write_text("who,whom\nJon,Sam\nSam,Arya\n")
     with pytest.warns(UserWarning, match=r"a\.csv.*if it is a header"):
@@ -334,6 +371,46 @@ def test_an_unreachable_scheduler_is_named(run, monkeypatch):
         address = f"tcp://127.0.0.1:{unserved.getsockname()[1]}"
         status = run(f"info in.csv --scheduler {address}").status
     assert f"cannot reach a Dask scheduler at {address}" in status
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:8787", "127.0.0.1:port"])
+def test_a_malformed_address_leaves_no_client_to_hold_up_the_exit(address, monkeypatch):
+    closed, close = [], Client.close
+    monkeypatch.setattr(Client, "close", lambda self: closed.append(id(self)) or close(self))
+    with pytest.raises(ConnectionError, match=f"scheduler at {address}") as kept:
+        partition(graph(), address)
+    assert closed, kept
+
+
+def test_workers_that_do_not_start_point_to_the_guard(monkeypatch):
+    def fail(**options):
+        raise RuntimeError("Nanny failed to start.")
+
+    monkeypatch.setattr("distributed.LocalCluster", fail)
+    with pytest.raises(RuntimeError, match="__main__"):
+        cluster.local_cluster(2)
+
+
+def test_local_workers_keep_their_blocks_through_ctrl_c(client):
+    split = partition(g := graph())
+    for pid in client.run(os.getpid).values():
+        os.kill(pid, signal.SIGINT)
+    assert set(client.run(lambda: signal.getsignal(signal.SIGINT)).values()) == {signal.SIG_IGN}
+    assert_close(gg.pagerank(split), gg.pagerank(g))
+
+
+@pytest.mark.parametrize("has_new_actor", [False, True])
+def test_a_worker_that_is_back_at_its_address_without_its_block_is_named(client, has_new_actor):
+    split = partition(graph())
+    peer = split._blocks.peers()[0]
+
+    def forget(dask_worker):
+        actors = dask_worker.state.actors
+        actors[peer.actor]._held.pop(peer.key) if has_new_actor else actors.pop(peer.actor)
+
+    client.run(forget, workers=[peer.address])
+    with pytest.raises(ConnectionError, match=f"{peer.address} was lost .it has been restarted"):
+        gg.pagerank(split)
 
 
 def test_a_bad_client_or_device_is_named(client):

@@ -13,6 +13,8 @@ LOCAL = "local"
 PATIENCE = 30.0  # the seconds that a scheduler has to answer, or to find its first worker
 
 _CPU_WORKERS = 2
+# A terminal sends Ctrl-C to the workers too, and they would die with every graph that they hold.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 _opened: dict[tuple[str, bool], Any] = {}
 
 
@@ -46,9 +48,12 @@ def _open(address: str, workers: int = 0, every_gpu: bool = False) -> Any:
     if client is not None and client.status == "running":
         return client
     target = local_cluster(workers) if address == LOCAL else address
+    # In two steps, since one that failed and was never closed holds up Python's exit for a minute.
+    client = object.__new__(dask().Client)
     try:
-        client = dask().Client(target, timeout=PATIENCE, set_as_default=False)
-    except (OSError, ValueError) as error:
+        client.__init__(target, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        client.close()
         raise ConnectionError(
             f"cannot reach a Dask scheduler at {address} ({error}); check the address, which "
             f"looks like tcp://host:8786, or pass {LOCAL!r} to start workers on this machine"
@@ -59,15 +64,22 @@ def _open(address: str, workers: int = 0, every_gpu: bool = False) -> Any:
 
 
 def local_cluster(workers: int) -> Any:
-    return dask().LocalCluster(
-        n_workers=workers,
-        threads_per_worker=max(1, settings.threads // workers),
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        memory_limit=0,  # jobs check their own memory, and blocks cannot spill
-        silence_logs=logging.CRITICAL,
-    )
+    try:
+        return dask().LocalCluster(
+            n_workers=workers,
+            threads_per_worker=max(1, settings.threads // workers),
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,  # jobs check their own memory, and blocks cannot spill
+            silence_logs=logging.CRITICAL,
+            preload=[_IGNORE_CTRL_C],
+        )
+    except RuntimeError as error:
+        raise RuntimeError(
+            f"the local workers did not start ({error}); each imports the running script, so it "
+            'must be a file, with its work under `if __name__ == "__main__":`'
+        ) from None
 
 
 def _addresses(client: Any, at_least: int) -> list[str]:

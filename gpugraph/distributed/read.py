@@ -2,14 +2,16 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gpugraph.backend import HOST
+from gpugraph.backend.arguments import warn
 from gpugraph.distributed.blocks import balanced_runs
 from gpugraph.distributed.cluster import device_or_default
 from gpugraph.distributed.graph import SplitGraph, partition
@@ -52,7 +54,7 @@ def read_graph(
     ----------
     parts
         A file, a folder, a pattern such as "edges/*.parquet", or a list of these. The workers must
-        see them under the same paths. In a folder, names that start with . or _ are passed over.
+        see them under the same paths. Folders and wildcards pass over names that start with . or _.
     client
         As in `partition`.
     device
@@ -74,22 +76,43 @@ def read_graph(
 
 
 def part_files(parts: PathLike | Iterable[PathLike]) -> list[Path]:
-    if not isinstance(parts, str | os.PathLike):
-        if not (paths := [path for part in parts for path in part_files(part)]):
-            raise ValueError("parts is empty; name a file, a folder or a pattern")
-        return paths
-    path = Path(parts).expanduser().absolute()
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        names = (each.relative_to(path) for each in path.rglob("*"))
-        found = [path / name for name in names if not any(p[0] in "._" for p in name.parts)]
-    else:
-        matches = glob.glob(os.path.expanduser(parts), recursive=True)
-        found = [Path(match).absolute() for match in matches]
-    if not (paths := sorted(each for each in found if not each.is_dir())):
-        raise FileNotFoundError(f"{parts}: there is no part file there; check the name")
-    return paths
+    """A file that is named twice, or through a link, counts once."""
+    names = list(parts) if isinstance(parts, Iterable) and not isinstance(parts, str) else [parts]
+    if not names:
+        raise ValueError("parts is empty; name a file, a folder or a pattern")
+    paths: dict[str, Path] = {}
+    for name in names:
+        if not isinstance(name, str | os.PathLike):
+            raise TypeError(
+                f"parts must be a path or a list of paths, not {type(name).__name__}; for a graph "
+                "in hand, use gg.distributed.partition"
+            )
+        if not (found := sorted(_files_named(name))):
+            raise FileNotFoundError(f"{name}: there is no part file there; check the name")
+        for path in found:
+            paths.setdefault(os.path.realpath(path), path)
+    return list(paths.values())
+
+
+def _files_named(name: PathLike) -> Iterator[Path]:
+    if (path := Path(name).expanduser()).exists():
+        yield from _files_under(path.absolute())
+        return
+    # As a shell does for ".", a wildcard passes over "_" unless the pattern spells it out.
+    fixed = len(list(takewhile(lambda part: glob.escape(part) == part, path.parts)))
+    spelled = any(part[0] == "_" for part in path.parts[fixed:])
+    for match in map(Path, glob.glob(str(path), recursive=True)):
+        if spelled or not any(part[0] == "_" for part in match.parts[fixed:]):
+            yield from _files_under(match.absolute())
+
+
+def _files_under(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    for inner in path.iterdir():
+        if inner.name[0] not in "._":
+            yield from _files_under(inner)
 
 
 def read_and_report(
@@ -112,11 +135,22 @@ def read_and_report(
         )
     options = Options(request, directed, duplicates, build.real_dtype(dtype))
     workers = Workers(client, device)
+    try:
+        return _read_on(workers, paths, options, nodes)
+    except BaseException:
+        workers.release()  # or the traceback would keep the parsed parts, and crowd out a retry
+        raise
+
+
+def _read_on(workers: Workers, paths: list[Path], options: Options, nodes: Any) -> local.Reading:
     parts = workers.create(Parts, [(share, options) for share in _shares(paths, workers.count)])
     summaries = _in_order(parts.ask(Parts.summaries))
     filled = [part for part in summaries if part.rows] or summaries[:1]
     weighted = _agreed(filled, "weighted", "has weights", "name the weight column, or weight=False")
-    why, declared = "as asked", [part for part in summaries if part.directed is not None]
+    if options.request.source is None or options.request.target is None:
+        _warn_if_columns_differ(filled)
+    why, directed = "as asked", options.directed
+    declared = [part for part in summaries if part.directed is not None]
     if directed is None:
         why = "as the files declare" if declared else "by default"
         directed = bool(declared) and _agreed(declared, "directed", "is directed", "pass directed=")
@@ -157,6 +191,17 @@ def _agreed(parts: list[Summary], field: str, claim: str, way_out: str) -> bool:
     if len(sides) > 1:
         raise ValueError(f"{sides[True]} {claim}, unlike {sides[False]}; {way_out}")
     return next(iter(sides))
+
+
+def _warn_if_columns_differ(parts: list[Summary]) -> None:
+    """Each part is laid out on its own, so one may take its header for an edge, or other ends."""
+    first = parts[0]
+    if other := next((p for p in parts if p.origins[1].lower() != first.origins[1].lower()), None):
+        warn(
+            f"the edges of {first.path} were read from {first.origins[1]}, but those of "
+            f"{other.path} from {other.origins[1]}; pass header=True (--header) if every part has "
+            "a header, or name the columns with source= and target= (--source, --target)"
+        )
 
 
 def _node_index(parts: Held, summaries: list[Summary], nodes: Any) -> NodeIndex:

@@ -17,6 +17,7 @@ from gpugraph.distributed.extra import dask
 
 _INTERPRETER = uuid.uuid4().hex
 _TURN = threading.Lock()
+_RESTARTED = "it has been restarted"
 
 
 def this_process() -> tuple[str, int]:
@@ -55,7 +56,7 @@ class Store:
         kept_warnings.set(warnings)
         try:
             with self._limits(call.memory), self._backend.active():
-                value = call.function(self._held[call.subject], *call.args)
+                value = call.function(self._subject(call), *call.args)
         except Exception as error:
             error.__context__ = error.__cause__ = None  # Dask sends these too, and not all unpickle
             raise
@@ -66,7 +67,12 @@ class Store:
     async def lend(self, call: Call) -> Reply:
         """For another worker. As a coroutine it does not wait for `run`, which may be borrowing."""
         with self._backend.active():
-            return Reply(call.function(self._held[call.subject], *call.args), [])
+            return Reply(call.function(self._subject(call), *call.args), [])
+
+    def _subject(self, call: Call) -> Any:
+        if call.subject not in self._held:  # Dask makes the actor anew if the address comes back
+            raise lost(self._worker.address, _RESTARTED)
+        return self._held[call.subject]
 
     def _limits(self, memory: int | None) -> AbstractContextManager[object]:
         if self._shares_settings:
@@ -78,13 +84,18 @@ class Store:
         return config(threads=self._worker.state.nthreads, memory=memory)
 
 
-async def send(rpc: Any, actor: str, method: str, call: Call) -> Reply | BaseException:
+async def send(
+    rpc: Any, address: str, actor: str, method: str, call: Call
+) -> Reply | BaseException:
     """What `Store.method(call)` returns or raises. A broken connection raises OSError.
 
     Dask's own `Actor` would go through the scheduler, and wait for a lost worker to come back.
     """
     args = [dask().protocol.to_serialize(call)]
-    answer = await rpc.actor_execute(actor=actor, function=method, args=args)
+    try:
+        answer = await rpc.actor_execute(actor=actor, function=method, args=args)
+    except KeyError:  # the worker does not know the actor
+        return lost(address, _RESTARTED)
     return answer["result"] if answer["status"] == "OK" else answer["exception"]
 
 
@@ -98,7 +109,8 @@ class Peer:
 
     def ask(self, function: Callable[..., Any], *args: Any) -> Any:
         worker = dask().get_worker()
-        request = send(worker.rpc(self.address), self.actor, "lend", Call(self.key, function, args))
+        call = Call(self.key, function, args)
+        request = send(worker.rpc(self.address), self.address, self.actor, "lend", call)
         try:
             reply = asyncio.run_coroutine_threadsafe(request, worker.loop.asyncio_loop).result()
         except OSError:

@@ -53,6 +53,11 @@ class Workers:
     def __str__(self) -> str:
         return f"{self.count:,} worker{'s' * (self.count > 1)} ({self._devices})"
 
+    def release(self) -> None:
+        """Free all that they hold now."""
+        for actor in self._actors:
+            actor.release()
+
     def create(self, function: Callable[..., Any], arguments: Arguments) -> "Held":
         """Hold `function(backend, *args)` on each worker."""
         return self.derive(None, function, arguments)
@@ -99,7 +104,7 @@ class Workers:
         relayed = client.direct_to_workers is False
         rpc = dask().actor.ProxyRPC(client.scheduler, address) if relayed else client.rpc(address)
         try:
-            return await send(rpc, self._actors[place].key, "run", call)
+            return await send(rpc, address, self._actors[place].key, "run", call)
         except OSError as error:
             never_answered = "Timed out trying to connect" in str(error)
             self._failure = str(lost(address, "its connection broke"))
