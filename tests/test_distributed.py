@@ -337,7 +337,13 @@ def test_a_workers_warning_reaches_the_caller(tmp_path):
 def test_commands_report_and_write_what_they_do_locally(run, tmp_path):
     ends = np.random.default_rng(0).integers(0, 50, (2, 600))
     write_parts(tmp_path, *ends)
-    for line in ("features --features pagerank,harmonic --sample 9", "cluster -k 2", "links -k 2"):
+    Path("nodes.txt").write_text("3\n8\n")
+    for line in (
+        "features --features pagerank,harmonic --sample 9",
+        "cluster -k 2",
+        "links -k 2",
+        "links -k 2 --nodes nodes.txt --candidates 1,2,4,5,6,7",
+    ):
         local = run(f"{line} whole.parquet -o local.parquet")
         ours = run(f"{line} parts -o ours.parquet --scheduler local")
         assert not ours.status

@@ -36,7 +36,7 @@ ON_COPIES = (
     "random_walks",
     "top_links",
 )
-_NEED_NO_EDGES = ("index_of", "ids_of", "to_frame")
+_NEED_NO_EDGES = ("index_of", "ids_of", "to_frame", "read_nodes", "parse_nodes")
 _ADMITTED = {*ON_BLOCKS, *ON_COPIES, *_NEED_NO_EDGES, "node_features", "feature_columns"}
 
 
