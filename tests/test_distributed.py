@@ -459,3 +459,22 @@ def test_a_frozen_worker_stops_the_job_once_the_scheduler_drops_it(client):
             gg.pagerank(split)
     finally:
         os.kill(pid, signal.SIGKILL)
+
+
+def test_parts_must_agree_on_the_decimal_mark(tmp_path):
+    (tmp_path / "a.csv").write_text("source;target;weight\n1;2;0,5\n")
+    (tmp_path / "b.csv").write_text("source;target;weight\n2;3;1.250\n")
+    with pytest.raises(ValueError, match=r"b\.csv have points.*a\.csv have decimal commas"):
+        read_parts(tmp_path)
+    (tmp_path / "b.csv").write_text("source;target;weight\n2;3;1250\n")
+    assert edge_dict(read_parts(tmp_path).to("cpu")) == {(1, 2): 0.5, (2, 3): 1250}
+
+
+@pytest.mark.parametrize("column", ["src", "weight"])
+def test_a_column_in_the_folder_names_is_pointed_out(column, tmp_path):
+    table = pa.table({"src": [1, 2], "dst": [2, 3], "time": [7, 8], "weight": [4, 5]})
+    pq.write_to_dataset(table, tmp_path / "lost", partition_cols=[column])
+    with pytest.warns(UserWarning, match=f"without the column '{column}'"):
+        read_parts(tmp_path / "lost")
+    pq.write_to_dataset(table, tmp_path / f"{column}=crawl", partition_cols=["time"])
+    assert edge_dict(read_parts(tmp_path / f"{column}=crawl").to("cpu")) == {(1, 2): 4, (2, 3): 5}

@@ -46,6 +46,7 @@ class Summary:
     mentions_direction: bool
     nodes: Any
     origins: tuple[str, str, str | None]
+    decimal_mark: str | None
 
 
 def union(id_lists: list[Any], text: bool) -> Any:
@@ -128,6 +129,7 @@ class Parts:
                 table.mentions_direction,
                 table.nodes,
                 (table.format, table.ends_from, table.weight_from),
+                table.decimal_mark,
             )
             for place, table in self._tables.items()
         }

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend import HOST
-from gpugraph.backend.arguments import warn
+from gpugraph.distributed.agreement import agreed, check_layouts
 from gpugraph.distributed.blocks import balanced_runs
 from gpugraph.distributed.cluster import device_or_default
 from gpugraph.distributed.graph import SplitGraph, partition
@@ -146,14 +146,13 @@ def _read_on(workers: Workers, paths: list[Path], options: Options, nodes: Any) 
     parts = workers.create(Parts, [(share, options) for share in _shares(paths, workers.count)])
     summaries = _in_order(parts.ask(Parts.summaries))
     filled = [part for part in summaries if part.rows] or summaries[:1]
-    weighted = _agreed(filled, "weighted", "has weights", "name the weight column, or weight=False")
-    if options.request.source is None or options.request.target is None:
-        _warn_if_columns_differ(filled)
+    weighted = agreed(filled, "weighted", "has weights", "name the weight column, or weight=False")
+    check_layouts(filled, options.request)
     why, directed = "as asked", options.directed
     declared = [part for part in summaries if part.directed is not None]
     if directed is None:
         why = "as the files declare" if declared else "by default"
-        directed = bool(declared) and _agreed(declared, "directed", "is directed", "pass directed=")
+        directed = bool(declared) and agreed(declared, "directed", "is directed", "pass directed=")
 
     index = _node_index(parts, summaries, nodes)
     row_lengths = sum(parts.ask(Parts.encode, index.ids, directed))
@@ -184,24 +183,6 @@ def _shares(paths: list[Path], count: int) -> list[dict[int, Path]]:
 def _in_order(answers: list[dict[int, Any]]) -> list[Any]:
     by_place = {place: value for answer in answers for place, value in answer.items()}
     return [by_place[place] for place in sorted(by_place)]
-
-
-def _agreed(parts: list[Summary], field: str, claim: str, way_out: str) -> bool:
-    sides = {getattr(part, field): part.path for part in reversed(parts)}
-    if len(sides) > 1:
-        raise ValueError(f"{sides[True]} {claim}, unlike {sides[False]}; {way_out}")
-    return next(iter(sides))
-
-
-def _warn_if_columns_differ(parts: list[Summary]) -> None:
-    """Each part is laid out on its own, so one may take its header for an edge, or other ends."""
-    first = parts[0]
-    if other := next((p for p in parts if p.origins[1].lower() != first.origins[1].lower()), None):
-        warn(
-            f"the edges of {first.path} were read from {first.origins[1]}, but those of "
-            f"{other.path} from {other.origins[1]}; pass header=True (--header) if every part has "
-            "a header, or name the columns with source= and target= (--source, --target)"
-        )
 
 
 def _node_index(parts: Held, summaries: list[Summary], nodes: Any) -> NodeIndex:

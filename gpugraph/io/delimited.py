@@ -62,6 +62,7 @@ def read_delimited(
         before = _edge_like(comments[: len(comments) - any(layout.columns.names)], layout)
         _refuse_edge_like(before + [c for b in blocks for c in b.edge_like_comments], request)
     weights, convention = (None, "") if layout.columns.weight is None else _join_weights(blocks)
+    has_points = bool(convention) or any(block.has_decimal_points for block in blocks)
     source, target = ids.joined([b.source for b in blocks], [b.target for b in blocks])
     return EdgeTable(
         source,
@@ -73,6 +74,7 @@ def read_delimited(
         layout.directed,
         layout.mentions_direction,
         header_unknown=layout.header_unknown,
+        decimal_mark="," if convention == DECIMAL_COMMAS else "." if has_points else None,
     )
 
 

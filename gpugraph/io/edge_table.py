@@ -30,3 +30,4 @@ class EdgeTable:
     mentions_direction: bool = False
     nodes: Any = None  # if the format lists them
     header_unknown: bool = False  # the first row was read as an edge, for want of any sign
+    decimal_mark: str | None = None  # if the weights are text and show one

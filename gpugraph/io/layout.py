@@ -15,7 +15,7 @@ from gpugraph.io.formulas import announces_escapes
 from gpugraph.io.head import Head, Kind, starts_like_comment
 from gpugraph.io.separators import split
 
-_END_NAMES = [
+END_NAMES = [
     ("source", "target"),
     ("source", "destination"),
     ("src", "dst"),
@@ -150,7 +150,7 @@ def _plain(name: str) -> str:
 
 def _named_ends(names: list[str]) -> tuple[int, int] | None:
     plain = [_plain(name) for name in names]
-    for source, target in _END_NAMES:
+    for source, target in END_NAMES:
         if source in plain and target in plain:
             return plain.index(source), plain.index(target)
     return None

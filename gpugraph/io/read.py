@@ -234,6 +234,6 @@ def warn_if_first_row_stands_alone(table: EdgeTable) -> None:
         edge = tuple(id_at(ids, 0) for ids in ends)
         warn(
             f"{table.place_of(0)} was read as the edge {edge}, whose names "
-            "occur nowhere else; if it is a header, pass header=True (--header), and otherwise "
-            "header=False (--no-header)"
+            "occur nowhere else in the file; if it is a header, pass header=True (--header), and "
+            "otherwise header=False (--no-header)"
         )
