@@ -33,11 +33,13 @@ def sampler_for(g: Graph, similarity: Any, weighted: bool, seed: int) -> Sampler
     if similarity == "adjacency":
         return _Entries(adjacency.matrix).valued if g.n_edges else None
     adjacency.refuse_negative(f"similarity={similarity!r}")
+    adjacency.refuse_overflow(f"similarity={similarity!r}", g._backend.xp.float64, in_all=True)
     if adjacency.weight_range[1] == 0:
         return None
     entries = _Entries(adjacency.without_zeros())
     if similarity == "edges":
         return entries.by_weight
+    adjacency.refuse_underflow("a random walk", g._backend.xp.float64, at_any_node=True)
     everyone = g._backend.arange(g.n_nodes, g._backend.xp.int32)
     walker = Walker(entries.matrix, g.directed, everyone, stream(seed, "walks"), 1.0, 1.0)
     return partial(_walk_pairs, entries, walker)

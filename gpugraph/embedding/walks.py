@@ -45,6 +45,8 @@ def make_walker(g: Graph, origins: Array, p: float, q: float, weighted: bool, se
         raise ValueError(f"p and q must lie between 1e-100 and 1e100, not {p:g} and {q:g}")
     adjacency = g._adjacency(weighted)
     adjacency.refuse_negative("a random walk")
+    adjacency.refuse_overflow("a random walk", g._backend.xp.float64)
+    adjacency.refuse_underflow("a random walk", g._backend.xp.float64, at_any_node=True)
     if adjacency.matrix.weighted:
         size = 8 * adjacency.matrix.n_entries
         g._backend.require_memory(size, "walking by weight", "pass weighted=False (--no-weight)")

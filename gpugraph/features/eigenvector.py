@@ -51,6 +51,8 @@ def eigenvector_centrality(
     adjacency, xp = g._adjacency(weighted), g._backend.xp
     stopping = Stopping.checked(tol, max_iter, adjacency.bits)
     adjacency.refuse_negative("eigenvector centrality")
+    adjacency.T.refuse_overflow("eigenvector centrality", adjacency.real)
+    adjacency.refuse_underflow("eigenvector centrality", adjacency.real, at_any_node=False)
     if g.n_nodes <= 1:
         solution = Solution(adjacency.ones(), 0, 0.0)
     elif not adjacency.has_cycle:

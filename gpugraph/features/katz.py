@@ -52,6 +52,9 @@ def katz_centrality(
     adjacency, xp = g._adjacency(weighted), g._backend.xp
     stopping = Stopping.checked(tol, max_iter, adjacency.bits)
     adjacency.refuse_negative("Katz centrality")
+    adjacency.T.refuse_overflow("Katz centrality", adjacency.real)
+    if alpha is None:
+        adjacency.refuse_underflow("Katz centrality", adjacency.real, at_any_node=False)
     alpha = None if alpha is None else check_positive("alpha", alpha)
     if adjacency.weight_range[1] == 0:
         solution = Solution(adjacency.ones(), 0, 0.0)
@@ -68,6 +71,9 @@ def katz_centrality(
 
 def _solve(adjacency: Adjacency, alpha: float, stopping: Stopping) -> Solution:
     backend, xp, ones = adjacency.backend, adjacency.backend.xp, adjacency.ones()
+    if alpha * adjacency.weight_range[1] > math.sqrt(float(xp.finfo(ones.dtype).max)):
+        Radius.of(adjacency).refuse_past_bound("alpha", alpha)
+        return _sum_series(adjacency, alpha, stopping)  # a Krylov method's norms would overflow
     system = (-alpha * adjacency.T.operator).plus_identity()
     if adjacency.T is adjacency:
         # Solve for x - 1. Its right side, alpha * degrees, is the first product for free.

@@ -64,6 +64,8 @@ def pagerank(
     if steps is not None:
         stopping = Stopping(-1.0, check_integer("steps", steps, minimum=1))
     adjacency.refuse_negative("PageRank")
+    adjacency.refuse_overflow("PageRank", adjacency.real)
+    adjacency.refuse_underflow("PageRank", adjacency.real, at_any_node=True)
     backend.require_memory(12 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
     restart = 1 / max(g.n_nodes, 1) if personalization is None else _restart(g, personalization)
 

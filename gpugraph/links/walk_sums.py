@@ -223,6 +223,7 @@ class RootedPageRank(_WalkSum):
     def __init__(self, g: Graph, *, alpha: float = 0.85, **solver: Any) -> None:
         super().__init__(g, **solver)
         xp, alpha, degrees = self.xp, check_damping(alpha), self.adjacency.row_sums()
+        self.adjacency.refuse_underflow(self.title, xp.float64, at_any_node=True)
         self.symmetric, self.degrees = True, xp.where(degrees > 0, degrees, 1.0)
         self.back = self.forth = self._system(self.adjacency, alpha / self.degrees, alpha)
         self.row_sums = 1 / (1 - alpha * xp.astype(degrees > 0, xp.float64)[:, None])

@@ -62,6 +62,7 @@ def _score(g: Graph, labels: Any, weighted: bool, divisor: str | None) -> float:
     if adjacency.n_entries == 0:
         return 0.0
     backend.require_memory(24 * adjacency.entries_here + 64 * g.n_nodes, "a cut", "take a subgraph")
+    adjacency.refuse_overflow("a cut", xp.float64, in_all=divisor == "volume")
     add_up = SparseProduct(members(backend, parts, count))
     terms = add_up(adjacency.crossing_degrees(parts))
     if divisor is not None:

@@ -85,6 +85,8 @@ def laplacian(
         g._backend,
         g._backend.xp,
     )
+    if kind == "random_walk":
+        adjacency.refuse_underflow("this Laplacian", xp.float64, at_any_node=True)
     degrees = adjacency.degrees()
     left, right = (xp.where(degrees > 0, degrees, 1.0) ** power for power in POWERS[kind])
     if operator:

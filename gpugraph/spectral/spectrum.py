@@ -59,6 +59,7 @@ class Spectrum:
         self.members = members(backend, self.labels, self.components)
         degrees = self._weights.degrees()
         if mass is None:
+            self._weights.refuse_overflow(job, xp.float64, in_all=kind != "unnormalized")
             mass = xp.ones_like(degrees) if kind == "unnormalized" else degrees
         self._roots = xp.sqrt(xp.where(mass > 0, mass, 1.0))
         # Each node's entry in its component's unit null vector.
