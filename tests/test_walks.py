@@ -55,6 +55,14 @@ def test_a_seed_gives_the_same_walks_everywhere(device, q, weighted):
     assert (reference[:200] != reference[200:400]).any()
 
 
+@pytest.mark.parametrize("length", [1, 2, 7, 8, 9, 17])
+@pytest.mark.parametrize("n", [1, 32, 37])
+def test_every_step_lands_in_its_own_cell(device, n, length):
+    ring = edges([(i, (i + 1) % n) for i in range(n)], device, directed=True)
+    rows = gg.random_walks(ring, walks_per_node=1, walk_length=length).rows
+    assert_equal(rows, np.add.outer(np.arange(n), np.arange(length)) % n)
+
+
 def test_a_dead_end_stops_the_walk(device):
     g = edges([(1, 2), (2, 3)], device, directed=True, nodes=4)
     walks = gg.random_walks(g, walks_per_node=1, walk_length=5)

@@ -15,10 +15,13 @@ from gpugraph.backend.intrinsics import (
     LANES,
     atomic_add,
     float64,
+    int32,
     int64,
     lane,
     lane_array,
     team,
+    team_array,
+    team_barrier,
     teams,
     uint64,
     width,
@@ -33,6 +36,9 @@ from gpugraph.kernels.search import last_not_above, position_of
 WEIGHTED, BIASED, DIRECTED, PER_LANE = constant(), constant(), constant(), constant()
 
 _GROUP = 32
+_STAGED = 8  # steps that fill 32 bytes, the least that a GPU writes to its memory
+_PITCH = _GROUP + _GROUP // _STAGED  # of staged steps, so that lanes read from different banks
+_STAGE = _STAGED * _PITCH
 _TRIALS_BEYOND_DEGREE = 8
 
 
@@ -140,6 +146,27 @@ def _biased_step(
     return _scan_neighbours(offsets, indices, cumulative, previous, node, back, away, draw(key, 0))
 
 
+@helper
+def _record(out: Array, stage: Any, walk: Any, step: Any, node: Any) -> None:
+    if LANES == 1:
+        out[uint64(walk), uint64(step)] = node
+    else:
+        stage[step % _STAGED * _PITCH + lane()] = int32(node)
+
+
+@helper
+def _flush(out: Array, stage: Any, group: Any, step: Any) -> None:
+    """Write the staged steps once there are enough, with neighbouring lanes on the same walk."""
+    if step % _STAGED == _STAGED - 1 or step == width(out) - 1:
+        team_barrier()
+        slot = lane() % _STAGED
+        column = step - step % _STAGED + slot
+        for member in range(lane() // _STAGED, _GROUP, _GROUP // _STAGED):
+            if column <= step and group * _GROUP + member < len(out):
+                out[group * _GROUP + member, column] = stage[slot * _PITCH + member]
+        team_barrier()
+
+
 @kernel("team")
 def _walk(
     start: int,
@@ -157,6 +184,7 @@ def _walk(
     keys = lane_array(uint64(0), PER_LANE)
     nodes = lane_array(int64(0), PER_LANE)
     previous = lane_array(int64(0), PER_LANE)
+    stage = team_array(int32(0), _STAGE)
     for group in range(start + team(), stop, teams()):
         base = group * _GROUP + lane()
         for k in range(PER_LANE):
@@ -165,7 +193,9 @@ def _walk(
                 keys[k] = draw(key, numbers[walk])
                 nodes[k] = origins[numbers[walk] % len(origins)]
                 previous[k] = -1
-                out[walk, 0] = nodes[k]
+                _record(out, stage, walk, int64(0), nodes[k])
+        if LANES > 1:
+            _flush(out, stage, group, int64(0))
         for step in range(1, width(out)):
             for k in range(PER_LANE):
                 walk = base + k * LANES
@@ -196,7 +226,9 @@ def _walk(
                                 indices[uint64(_propose(cumulative, first, end, bits))]
                             )
                 nodes[k] = following
-                out[uint64(walk), uint64(step)] = following
+                _record(out, stage, walk, step, following)
+            if LANES > 1:
+                _flush(out, stage, group, step)
 
 
 class Walker:
