@@ -98,11 +98,11 @@ def test_cusparse_gets_row_blocks_of_bounded_size(device, weighted, columns, mon
     assert_close(g._adjacency().operator @ on(device, x), dense(g) @ x, atol=1e-12)
 
 
-def test_our_kernel_serves_when_the_ones_for_cusparse_do_not_fit():
-    g = gg.grid_graph(30, 30, device=mock_cupy.NAME)
-    assert not isinstance(choose_product(g._matrix, g._real), SparseProduct)
-    with gg.config(memory=8 * g._matrix.n_entries):
-        assert isinstance(choose_product(g._matrix, g._real), SparseProduct)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_cusparse_serves_only_matrices_with_stored_values(weighted):
+    graph = random_networkx(40, 150, True, weighted, 0)
+    g = gg.Graph.from_networkx(graph, device=mock_cupy.NAME)
+    assert isinstance(choose_product(g._matrix), SparseProduct) is not weighted
 
 
 def test_work_is_ordered_on_the_callers_stream(gpu):

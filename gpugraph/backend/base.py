@@ -113,7 +113,7 @@ class Backend(ABC):
         return lambda x: self.from_numpy(np.ascontiguousarray(factors.solve(self.to_numpy(x))))
 
     def library_product(
-        self, offsets: Array, indices: Array, values: Array | None, real: Any
+        self, offsets: Array, indices: Array, values: Array | None
     ) -> Callable[[Array], Array] | None:
         """The sparse library's product of a square CSR matrix and a vector, or None for ours."""
         return None

@@ -80,14 +80,12 @@ class CudaBackend(Backend):
         return _csr(offsets, indices, values, offsets.size - 1 if columns is None else columns)
 
     def library_product(
-        self, offsets: Array, indices: Array, values: Array | None, real: Any
+        self, offsets: Array, indices: Array, values: Array | None
     ) -> Callable[[Array], Array] | None:
-        """cuSPARSE, which needs stored values and is fastest with 32-bit offsets."""
-        ones = min(indices.size, _MOST_BLOCK_ENTRIES) if values is None else 0
-        # Our kernel reads no values, so it serves when the ones would crowd out the solver.
-        if indices.size == 0 or 2 * ones * np.dtype(real).itemsize > self.memory_budget():
+        """cuSPARSE, which is fastest with 32-bit offsets."""
+        # Without weights it would need an array of ones, and our kernel is faster.
+        if indices.size == 0 or values is None:
             return None
-        shared = self.full(ones, 1.0, real)
         blocks, n, row, first = [], offsets.size - 1, 0, 0
         while row < n:
             end_row, end = n, indices.size
@@ -95,8 +93,7 @@ class CudaBackend(Backend):
                 end_row = int(cupy.count_nonzero(offsets <= first + _MOST_BLOCK_ENTRIES)) - 1
                 end = int(offsets[end_row])
             starts = (offsets[row : end_row + 1] - first).astype(np.int32)
-            stored = shared[: end - first] if values is None else values[first:end]
-            blocks.append(_csr(starts, indices[first:end], stored, n))
+            blocks.append(_csr(starts, indices[first:end], values[first:end], n))
             row, first = end_row, end
         return partial(_multiply, blocks)
 

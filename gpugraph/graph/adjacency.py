@@ -66,7 +66,7 @@ class Adjacency:
 
     @cached_property
     def operator(self) -> Operator:
-        return sparse_operator(self.matrix, self.real, self._reverse)
+        return sparse_operator(self.matrix, self._reverse)
 
     @property
     def loopless(self) -> "Adjacency":
@@ -127,7 +127,7 @@ class Adjacency:
         matrix, diagonal = scaled_laplacian(self.matrix, scale, scale)
         top = self.backend.xp.max(diagonal)
         matrix = replace(matrix, values=matrix.values / top)
-        return sparse_operator(matrix, self.backend.xp.float64, None), top
+        return sparse_operator(matrix, None), top
 
     def laplacian_preconditioner(
         self, scale: Array, held: int

@@ -6,7 +6,6 @@ Rows keep their entries in the same order, so the sums are those of the plain pr
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.intrinsics import prefetch, uint32, uint64, worker, workers
@@ -85,9 +84,9 @@ class RepeatedProduct(SparseProduct):
         self._moved = SparseProduct(renumbered), order
 
 
-def choose_product(matrix: Csr, real: Any) -> Callable[[Array], Array]:
+def choose_product(matrix: Csr) -> Callable[[Array], Array]:
     """Our kernel; but for one vector, the device's own sparse library if it has a product."""
-    library = matrix.backend.library_product(matrix.offsets, matrix.indices, matrix.values, real)
+    library = matrix.backend.library_product(matrix.offsets, matrix.indices, matrix.values)
     if library is None:
         return RepeatedProduct(matrix)
     ours = cache(partial(SparseProduct, matrix))

@@ -74,7 +74,7 @@ def _level(weights: Csr, mass: Array, most_terms: int, twice: bool = False) -> t
         shift = xp.where(sums > 0, _SHIFT * mass * factors**2, 1.0)
         return _dense_inverse(replace(laplacian, values=scaled), shift), factors
     jacobi = xp.astype(rows == laplacian.indices, xp.float64) - scaled
-    smooth = choose_product(replace(laplacian, values=jacobi), xp.float64)
+    smooth = choose_product(replace(laplacian, values=jacobi))
 
     coarse = _coarsen(laplacian, rows, most_terms)
     if coarse is None:

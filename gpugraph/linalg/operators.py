@@ -54,11 +54,9 @@ class Operator:
         return Operator(backend, lambda x: x * (entries if x.ndim == 1 else entries[:, None]))
 
 
-def sparse_operator(matrix: Csr, real: Any, reverse: Callable[[], Csr] | None) -> Operator:
-    """For arrays of the dtype `real`. `reverse` builds the transpose; None if it is symmetric."""
-    multiply = choose_product(matrix, real)
+def sparse_operator(matrix: Csr, reverse: Callable[[], Csr] | None) -> Operator:
+    """`reverse` builds the transpose; None if it is symmetric."""
+    multiply = choose_product(matrix)
     if reverse is None:
         return Operator(matrix.backend, multiply)
-    return Operator(
-        matrix.backend, multiply, lambda: sparse_operator(reverse(), real, lambda: matrix)
-    )
+    return Operator(matrix.backend, multiply, lambda: sparse_operator(reverse(), lambda: matrix))

@@ -37,7 +37,7 @@ class Resolvent:
         self.backend, self.stopping, xp = matrix.backend, stopping, matrix.backend.xp
         # With the hubs' rows side by side in the caches, a product takes a third less time.
         matrix, order, self._ranks = busiest_first(matrix, reverse)
-        self._matrix = sparse_operator(matrix, xp.float64, None)
+        self._matrix = sparse_operator(matrix, None)
         self._scales = xp.take(scales, order)
         self._mixes = (
             []
