@@ -43,6 +43,17 @@ def test_products_span_tiles_with_hubs_and_empty_rows(device, columns, weighted,
     assert_close(product, matrix @ x, atol=atol)
 
 
+@pytest.mark.parametrize("weight", [1.0, 2.0])
+@pytest.mark.parametrize("special", [np.inf, np.nan])
+def test_a_term_that_is_not_finite_stays_in_its_row(device, weight, special):
+    lengths = np.random.default_rng(0).integers(0, 10, 400)
+    offsets, n = np.cumsum([0, *lengths]), lengths.sum()
+    matrix = scipy.sparse.csr_array((np.full(n, weight), np.arange(n), offsets), shape=(400, n))
+    matrix.resize(n, n)
+    x = np.where(np.arange(n) % 17 == 0, special, np.arange(n))
+    assert_equal(operator(matrix, device) @ on(device, x), matrix @ x)
+
+
 def test_operators_compose_and_transpose(device):
     a, b, rng = random_matrix(30, 1), random_matrix(30, 2), np.random.default_rng(3)
     d, x = rng.random(30), rng.random((30, 2))

@@ -58,17 +58,25 @@ def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any, 
     """Four terms at a time by hand: the compiler would choose slow vector gathers."""
     total = float64(0)  # in float32, a hub's equal terms would all round the same way
     entry = first
-    while entry + 4 <= end:
+    while entry + 4 < end:
         prefetch(indices, entry + 8 * _PREFETCH_DISTANCE)
         part = _term(indices, values, x, entry, ahead)
         for k in range(1, 4):
             part += _term(indices, values, x, entry + k, ahead)
         total += part
         entry += 4
-    while entry < end:
-        total += _term(indices, values, x, entry, ahead)
-        entry += 1
-    return total
+    if entry + 4 + ahead > len(indices):
+        while entry < end:
+            total += _term(indices, values, x, entry, ahead)
+            entry += 1
+        return total
+    # Reading on into the next row costs less than a loop whose end the CPU cannot predict.
+    totals = lane_array(float64(0), 5)
+    totals[0] = total
+    for k in range(4):
+        total += _term(indices, values, x, entry + k, ahead)
+        totals[k + 1] = total
+    return totals[uint64(end - entry)]
 
 
 @helper

@@ -131,11 +131,8 @@ class Spectrum:
             parts = project(x)
 
             def step(rows: Array, null: Array, labels: Array) -> None:
-                rows -= (
-                    null @ parts
-                    if self.components == 1
-                    else null * xp.take(parts, labels[:, 0], axis=0)
-                )
+                own = parts if self.components == 1 else xp.take(parts, labels[:, 0], axis=0)
+                rows -= null * own
 
             over_rows(backend, step, x, self._null[:, None], self.labels[:, None])
             return x
