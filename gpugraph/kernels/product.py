@@ -40,7 +40,7 @@ TILE, PER_LANE, PANEL, WEIGHTED = constant(), constant(), constant(), constant()
 
 _PER_LANE = {1: 1024, 32: 8}  # a lane's share of a tile, by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
-_PREFETCH_DISTANCE = 48
+_NEAR, _FAR = 48, 192  # entries to prefetch ahead, to hide the wait for a cache and for memory
 _PANEL_BYTES, CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
 
 
@@ -59,7 +59,7 @@ def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any, 
     total = float64(0)  # in float32, a hub's equal terms would all round the same way
     entry = first
     while entry + 4 < end:
-        prefetch(indices, entry + 8 * _PREFETCH_DISTANCE)
+        prefetch(indices, entry + 2 * _FAR)
         part = _term(indices, values, x, entry, ahead)
         for k in range(1, 4):
             part += _term(indices, values, x, entry + k, ahead)
@@ -132,7 +132,7 @@ def _multiply_vector(
         first = tile * TILE - first_row
         end = min((tile + 1) * TILE - open_row, len(indices))
         if LANES == 1:
-            ahead = min(_PREFETCH_DISTANCE, len(indices) - end)
+            ahead = min(max(len(x) >> 13, _NEAR), _FAR, len(indices) - end)
             for row in range(first_row, open_row):
                 row_end = int64(offsets[uint64(row + 1)])
                 out[uint64(row)] = _sum_entries(indices, values, x, first, row_end, ahead)
@@ -208,7 +208,9 @@ def _multiply_block(
         first = tile * TILE - first_row
         end = min((tile + 1) * TILE - open_row, len(indices))
         if LANES == 1:
-            ahead = min(_PREFETCH_DISTANCE // 2, len(indices) - end)
+            # A row's other panels come between a prefetch and its use.
+            distance = 2 * _NEAR if width(x) < 2 * PANEL else _NEAR // 2
+            ahead = min(distance, len(indices) - end)
             for row in range(first_row, open_row):
                 row_end = int64(offsets[uint64(row + 1)])
                 _sum_panels(indices, values, x, first, row_end, ahead, out[uint64(row)])
@@ -313,6 +315,7 @@ class SparseProduct:
             self._tile_rows,
             xp.reshape(carry, (self._tiles, columns)),
             xp.reshape(out, (matrix.n_rows, columns)),
+            cost=16 if columns == 1 else 2,  # a tile's first column misses the cache
             TILE=self._tile,
         )
         return xp.reshape(out, (matrix.n_rows, *x.shape[1:]))

@@ -53,9 +53,11 @@ def block_cg(op: Operator, b: Array, stopping: Stopping) -> Solution:
         length = xp.where(moving, squares / xp.where(moving, curvature, 1.0), 0.0)
         moved *= length
         r -= moved
-        x += length * direction
+        direction *= length  # in place: a large new array costs more than a pass over it
+        x += direction
         squares, old = column_dots(backend, r, r), squares
-        direction *= xp.where(moving, squares / xp.where(moving, old, 1.0), 0.0)
+        kept = xp.where(moving, squares / xp.where(moving, old, 1.0), 0.0)
+        direction *= kept / xp.where(length > 0, length, 1.0)
         direction += r
         stuck = xp.astype(xp.any(unfinished & ~moving), b.dtype)
         residual, indefinite = backend.read(xp.sqrt(xp.max(squares / scale)), stuck)
