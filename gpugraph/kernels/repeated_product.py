@@ -16,7 +16,7 @@ from gpugraph.kernels.edge_keys import row_offsets
 from gpugraph.kernels.product import CACHE_BYTES, SparseProduct
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 
-# Before the move. It takes a dozen products to pay back, which a short solve has not left.
+# Before the move. It takes a dozen products or more to pay back, which a short solve has not left.
 _PLAIN_PRODUCTS = 40
 _FEWEST_READS = 8  # of a column, on average; with fewer, moving the vector costs what it saves
 _SAMPLE_PER_COLUMN = 2
@@ -72,7 +72,7 @@ class RepeatedProduct(SparseProduct):
     def _move(self, columns: int, itemsize: int) -> None:
         matrix, backend = self.matrix, self.matrix.backend
         if (
-            columns * itemsize < CACHE_BYTES
+            columns * itemsize < 2 * CACHE_BYTES
             or matrix.n_entries < _FEWEST_READS * columns
             or 2 * (4 * matrix.n_entries + 48 * columns) > backend.memory_budget()
             or (order := _hottest_first(matrix, columns)) is None
