@@ -1,6 +1,7 @@
 """Triangles, clustering, cores and graphlets."""
 
 import math
+import tracemalloc
 from functools import cache
 from itertools import combinations, permutations
 
@@ -129,3 +130,14 @@ def test_graphs_without_edges(device, function, n):
     result = gg.to_numpy(function(edges([(0, 0)] * (n == 3), device, nodes=n)))
     assert len(result) == n
     assert not result.any()
+
+
+def test_orbits_free_the_edge_counts_that_they_are_done_with():
+    pairs = np.random.default_rng(0).integers(0, 1000, (2, 50_000))
+    g = gg.Graph.from_edges(*pairs)
+    gg.graphlet_degrees(g)
+    tracemalloc.start()
+    gg.graphlet_degrees(g)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100 * g.n_edges

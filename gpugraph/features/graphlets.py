@@ -12,7 +12,7 @@ from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.kernels.ranked import Ranked
 from gpugraph.kernels.wide_sums import LOW_BITS, LOW_MASK, as_int64
 
-_BYTES_PER_ENTRY = {2: 40, 3: 50, 4: 100, 5: 280}
+_BYTES_PER_ENTRY = {2: 40, 3: 50, 4: 80, 5: 200}
 _MOST = 2**63 - 1
 _CENTRAL_ORBITS = 11  # of five nodes, in which a node is linked to all others
 
@@ -50,11 +50,13 @@ def count_orbits(graph: Ranked, size: int, progress: bool) -> Array:
     homomorphisms = Homomorphisms(graph)
     _refuse_certain_overflow(homomorphisms, size)
     counts: dict[int, Array] = {}  # high and low parts
+    waiting = {orbit: plan_at_node(*listed[orbit]) for orbit in range(len(listed))}
     with progress_bar(progress, len(listed), "graphlets", " orbits") as advance:
         for orbit in solving_order(size):
-            plan = plan_at_node(*listed[orbit])
+            plan = waiting.pop(orbit)
             assert plan is not None
             rest = homomorphisms.at_nodes(plan)
+            homomorphisms.keep_only_for(filter(None, waiting.values()))
             for other, count in counts.items():
                 if ways[orbit][other]:
                     rest -= ways[orbit][other] * count

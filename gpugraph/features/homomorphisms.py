@@ -5,7 +5,7 @@ counts multiply. A piece hangs from `x`, from `a`, or from both; one that hangs 
 over the triangles on the edge, or is one of the few that kernels count.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, reduce
 from itertools import permutations
 from operator import mul
@@ -110,34 +110,50 @@ def _as_counted(edges: Edges, x: int, a: int) -> Counted | None:
     return None
 
 
+def _parts(plan: Plan) -> Iterator[object]:
+    """Every factor that carrying out the plan can ask for."""
+    for inner in plan.at_x + plan.at_a:
+        yield inner
+        yield from _parts(inner)
+    for factor in plan.at_both:
+        if isinstance(factor, Counted):
+            yield factor._replace(mirrored=False)
+        else:
+            yield factor
+            yield from (*_parts(factor.near), *_parts(factor.far))
+
+
 class Homomorphisms:
     """Carries out plans on one graph, and keeps the factors that they share."""
 
     def __init__(self, graph: Ranked) -> None:
         self.graph, self.backend = graph, graph.matrix.backend
         self.mirrors = mirror_entries(graph)
-        int64 = self.backend.xp.int64
-        self._node_ones = self.backend.full(graph.matrix.n_rows, 1, int64)
-        self._entry_ones = self.backend.full(graph.matrix.n_entries, 1, int64)
+        self._node_ones = self.backend.full(graph.matrix.n_rows, 1, self.backend.xp.int64)
         self._kept: dict[object, Array] = {}
 
     def at_nodes(self, plan: Plan) -> Array:
         """As the two rows of `wide_row_sums`. Every partial count of a plan fits int64."""
         return wide_row_sums(self.graph.matrix, *self._factors(plan))
 
+    def keep_only_for(self, plans: Iterable[Plan]) -> None:
+        """Free the factors that these plans have no use for."""
+        needed = {part for plan in plans for part in _parts(plan)}
+        self._kept = {factor: kept for factor, kept in self._kept.items() if factor in needed}
+
     def triangles(self) -> Array:
         """At each node."""
         return self._node_factor(Plan(at_both=(_TRIANGLES,))) // 2
 
     def _factors(self, plan: Plan) -> tuple[Array, Array, Array]:
-        def product(arrays: Iterator[Array], ones: Array) -> Array:
-            return reduce(mul, arrays, next(arrays, ones))
+        def at_end(plans: tuple[Plan, ...]) -> Array:
+            return reduce(mul, map(self._node_factor, plans)) if plans else self._node_ones
 
-        return (
-            product(map(self._node_factor, plan.at_x), self._node_ones),
-            product(map(self._entry_factor, plan.at_both), self._entry_ones),
-            product(map(self._node_factor, plan.at_a), self._node_ones),
-        )
+        by_row, by_column = at_end(plan.at_x), at_end(plan.at_a)
+        if plan.at_both:
+            return by_row, reduce(mul, map(self._entry_factor, plan.at_both)), by_column
+        ones = self.backend.full(self.graph.matrix.n_entries, 1, self.backend.xp.int64)
+        return by_row, ones, by_column
 
     def _node_factor(self, plan: Plan) -> Array:
         if plan not in self._kept:
@@ -158,7 +174,8 @@ class Homomorphisms:
             if isinstance(factor, Counted):
                 self._kept[factor] = self._count(factor.pattern)
             else:
-                near, far = map(self._at_entries, factor)
+                near = self._at_entries(factor.near)
+                far = near if factor.far == factor.near else self._at_entries(factor.far)
                 self._kept[factor] = sum_over_triangles(self.graph, self.mirrors, near, far)
         return self._kept[factor]
 
@@ -175,8 +192,8 @@ class Homomorphisms:
         if pattern == _SQUARE:
             # Besides true cycles there are the walks that turn back at either end of the edge.
             matrix, xp = self.graph.matrix, self.backend.xp
-            counts = xp.take(xp.astype(matrix.row_lengths(), xp.int64), matrix.indices)
-            counts += count_squares(self.graph)
+            counts = count_squares(self.graph)
+            counts += xp.take(xp.astype(matrix.row_lengths(), xp.int32), matrix.indices)
             counts += self._mirrored(counts)
             counts -= 1
             return counts
