@@ -64,6 +64,17 @@ def test_operators_compose_and_transpose(device):
     assert_close(op.T @ on(device, x[:, 0]), expected.T @ x[:, 0], atol=1e-12)
 
 
+@pytest.mark.parametrize("columns", [(), (2,)])
+def test_scaling_rows_leaves_the_argument_alone(device, columns):
+    a, rng = random_matrix(30, 1), np.random.default_rng(3)
+    d, x = rng.random(30), rng.random((30, *columns))
+    op = Operator.diagonal(backend_named(device), on(device, d)) @ operator(a, device)
+    given = on(device, x.copy())
+    assert_close(op @ given, np.diag(d) @ a @ x, atol=1e-12)
+    assert_close(op.T @ given, a.T @ np.diag(d) @ x, atol=1e-12)
+    assert_equal(given, x)
+
+
 @pytest.mark.parametrize("method", [lanczos, power_iteration])
 def test_top_eigenpair_equals_dense(device, method):
     a = abs(random_matrix(60, 4))

@@ -112,14 +112,8 @@ def _solve_symmetric(
     # By Cauchy-Schwarz, this relative residual keeps the L1 change of a step within the tolerance.
     tol = stopping.tol * (1 - mass + mass / (1 - alpha)) / math.sqrt(volume * squares)
     tol = max(tol, float(xp.finfo(b.dtype).eps))
-    left, right = (-alpha / roots)[:, None], (1 / roots)[:, None]
-
-    def multiply(y: Array) -> Array:
-        product = adjacency.operator @ (right * y)
-        product *= left
-        return product
-
-    system = Operator(backend, multiply).plus_identity()
+    left, right = Operator.diagonal(backend, -alpha / roots), Operator.diagonal(backend, 1 / roots)
+    system = (left @ adjacency.operator @ right).plus_identity()
     solution = block_cg(system, b[:, None], Stopping(tol, stopping.max_steps - 1))
     x = xp.where(linked, xp.maximum(solution.values[:, 0] * roots, restart), restart)
     return replace(solution, values=x / xp.sum(x))

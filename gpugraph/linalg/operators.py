@@ -51,7 +51,29 @@ class Operator:
 
     @staticmethod
     def diagonal(backend: Backend, entries: Array) -> "Operator":
-        return Operator(backend, lambda x: x * (entries if x.ndim == 1 else entries[:, None]))
+        return _Diagonal(backend, entries)
+
+
+class _Diagonal(Operator):
+    """Applied after another operator, it scales that one's new array in place."""
+
+    def __init__(self, backend: Backend, entries: Array) -> None:
+        def factors(x: Array) -> Array:
+            return entries if x.ndim == 1 else entries[:, None]
+
+        super().__init__(backend, lambda x: x * factors(x))
+        self._factors = factors
+
+    def __matmul__(self, other: Any) -> Any:
+        if not isinstance(other, Operator):
+            return super().__matmul__(other)
+
+        def multiply(x: Array) -> Array:
+            y = other @ x
+            y *= self._factors(y)
+            return y
+
+        return Operator(self.backend, multiply, lambda: other.T @ self)
 
 
 def sparse_operator(matrix: Csr, reverse: Callable[[], Csr] | None) -> Operator:
