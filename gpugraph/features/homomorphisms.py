@@ -110,17 +110,18 @@ def _as_counted(edges: Edges, x: int, a: int) -> Counted | None:
     return None
 
 
-def _parts(plan: Plan) -> Iterator[object]:
+@cache
+def _parts(plan: Plan) -> frozenset[object]:
     """Every factor that carrying out the plan can ask for."""
-    for inner in plan.at_x + plan.at_a:
-        yield inner
-        yield from _parts(inner)
+    inner = [*plan.at_x, *plan.at_a]
+    parts: set[object] = set(inner)
     for factor in plan.at_both:
         if isinstance(factor, Counted):
-            yield factor._replace(mirrored=False)
+            parts.add(factor._replace(mirrored=False))
         else:
-            yield factor
-            yield from (*_parts(factor.near), *_parts(factor.far))
+            parts.add(factor)
+            inner += factor
+    return frozenset(parts.union(*map(_parts, inner)))
 
 
 class Homomorphisms:
@@ -138,7 +139,7 @@ class Homomorphisms:
 
     def keep_only_for(self, plans: Iterable[Plan]) -> None:
         """Free the factors that these plans have no use for."""
-        needed = {part for plan in plans for part in _parts(plan)}
+        needed = frozenset().union(*map(_parts, plans))
         self._kept = {factor: kept for factor, kept in self._kept.items() if factor in needed}
 
     def triangles(self) -> Array:
