@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
@@ -21,8 +20,8 @@ from distributed.comm import inproc
 import gpugraph as gg
 from gpugraph.distributed import cluster, copies
 from gpugraph.distributed.graph import ON_BLOCKS, ON_COPIES
-from gpugraph.distributed.read import part_files
-from tests.support import KINDS, LAPLACIANS, assert_close, assert_equal, edge_dict, random_networkx
+from tests.split_graphs import assert_same_graph, graph, held_by_workers, write_parts
+from tests.support import KINDS, LAPLACIANS, assert_close, assert_equal
 
 partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
 
@@ -32,22 +31,9 @@ def client():
     return cluster.connect(None, "cpu")[0]
 
 
-def graph(directed=False, weighted=False, **options):
-    return gg.Graph.from_networkx(random_networkx(60, 110, directed, weighted, 1), **options)
-
-
 def communities(**options):
     p = np.full((3, 3), 0.01) + 0.3 * np.eye(3)
     return gg.stochastic_block_model([60, 60, 60], p, seed=0, **options)
-
-
-def assert_same_graph(split, g):
-    whole = split.to("cpu")
-    assert (split.n_edges, split.directed, split.weighted) == (g.n_edges, g.directed, g.weighted)
-    assert split.nodes.tolist() == g.nodes.tolist()
-    assert whole.dtype == g.dtype
-    assert edge_dict(whole) == edge_dict(g)
-    assert_equal(whole._matrix.indices, g._matrix.indices)
 
 
 @pytest.mark.parametrize(("directed", "weighted"), KINDS)
@@ -157,13 +143,6 @@ def test_an_address_and_a_client_that_cannot_reach_the_workers(client):
         gg.pagerank(split)
 
 
-def held_by_workers(client):
-    def count(dask_worker):
-        return {key: len(store._held) for key, store in dask_worker.state.actors.items() if store}
-
-    return {key: count for held in client.run(count).values() for key, count in held.items()}
-
-
 def test_workers_free_what_is_no_longer_needed(client):
     split = partition(graph(directed=True, weighted=True))
     key, counts = split._blocks.peers()[0].actor, []
@@ -210,115 +189,6 @@ def test_blocks_and_copies_that_do_not_fit_are_refused():
         partition(g)
 
 
-def write_parts(folder, source, target, weight=None):
-    """As Parquet, CSV and an empty part, and all rows in one file."""
-    columns = {"source": source, "target": target} | ({} if weight is None else {"weight": weight})
-    table, parts = pa.table(columns), folder / "parts"
-    parts.mkdir()
-    pq.write_table(table, folder / "whole.parquet")
-    third = len(table) // 3
-    pq.write_table(table[:third], parts / "0.parquet")
-    table[third : 2 * third].to_pandas().to_csv(parts / "1.csv.gz", index=False)
-    pq.write_table(table[2 * third :], parts / "2.parquet")
-    (parts / "3.csv").write_text("")
-    (parts / "_SUCCESS").write_text("not a part")
-    return parts, folder / "whole.parquet"
-
-
-@pytest.mark.parametrize("directed", [False, True])
-@pytest.mark.parametrize(
-    ("weighted", "options"),
-    [
-        (False, {}),
-        (False, {"duplicates": "count", "nodes": np.arange(500)[::-1] * 7}),
-        (True, {"duplicates": "sum"}),
-        (True, {"duplicates": "max", "dtype": "float32"}),
-    ],
-)
-def test_parts_read_as_one_file(directed, weighted, options, tmp_path):
-    random = np.random.default_rng(0)
-    ends = 7 * (400 * random.random((2, 3000)) ** 2).astype(int)
-    parts, whole = write_parts(tmp_path, *ends, random.random(3000) if weighted else None)
-    split = read_parts(parts, directed=directed, **options)
-    assert_same_graph(split, gg.read_graph(whole, directed=directed, **options))
-    assert max(split._entries) < 0.6 * sum(split._entries)
-
-
-def test_parts_whose_ids_differ_in_width(tmp_path):
-    parts, whole = write_parts(tmp_path, [1, 2, -(2**40)], [2, 2**31, 1])
-    assert_same_graph(read_parts(parts), gg.read_graph(whole))
-
-
-def test_ids_are_text_if_any_part_has_text(tmp_path):
-    (tmp_path / "a.txt").write_text("7 10\n10 9\n")
-    (tmp_path / "b.txt").write_text("007 7\n9 007\n")
-    (tmp_path / "all.csv").write_text("7,10\n10,9\n007,7\n9,007\n")
-    g = gg.read_graph(tmp_path / "all.csv")
-    assert_same_graph(read_parts(tmp_path / "*.txt"), g)
-    split = read_parts([tmp_path / "b.txt", str(tmp_path / "a.txt")])
-    assert gg.top_links(split, 1).ids().tolist() == gg.top_links(g, 1).ids().tolist()
-
-
-@pytest.mark.parametrize("name", ["g.parquet", "g.mtx", "g.arrow"])
-def test_a_file_keeps_its_direction_and_nodes(name, tmp_path):
-    gg.write_graph(g := graph(directed=True, weighted=True), tmp_path / name)
-    assert_same_graph(read_parts(tmp_path / name), g)
-
-
-@pytest.mark.parametrize(
-    ("second", "options", "message"),
-    [
-        ("source,target,weight\n5,6,1\n7,8,x\n", {}, r"b\.csv: line 3"),
-        ("source,target,weight\n5,6,inf\n", {}, r"b\.csv: line 2.*finite"),
-        ("source,target,weight\n5,6,1\n2,1,4\n", {}, r"b\.csv: line 3.*\(1, 2\).*duplicates="),
-        ("source,target,weight\n1,9,1\n", {"nodes": 5}, r"b\.csv: line 2: 9 is not in nodes"),
-        ("source,target\n5,6\n", {}, r"a\.csv has weights, unlike .*b\.csv"),
-        ("PAR1\0\0", {}, r"b\.csv: "),
-    ],
-)
-def test_a_bad_part_is_named(second, options, message, tmp_path):
-    (tmp_path / "a.csv").write_text("source,target,weight\n1,2,3\n2,3,1\n")
-    (tmp_path / "b.csv").write_text(second)
-    with pytest.raises(ValueError, match=message):
-        read_parts(tmp_path, **options)
-
-
-def test_missing_and_disagreeing_parts_are_named(tmp_path):
-    for directed in (False, True):
-        gg.write_graph(graph(directed), tmp_path / f"{directed}.parquet")
-    with pytest.raises(ValueError, match=r"True\.parquet is directed, unlike .*False\.parquet"):
-        read_parts(tmp_path)
-    with pytest.raises(FileNotFoundError, match=r"gone\.csv"):
-        read_parts([tmp_path, tmp_path / "gone.csv"])
-
-
-def test_patterns_and_folders_find_each_part_once(tmp_path):
-    folder, parts = tmp_path / "_out", ["a.csv", "day=1/0.csv", "day=2/0.csv"]
-    for name in (*parts, "_SUCCESS", "_temporary/0.csv", "day=1/.0.csv.crc", "../far/0.csv"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
-    expected = [folder / name for name in parts]
-    for named in (folder, folder / "*", folder / "**", [folder, folder / "a.csv"]):
-        assert part_files(named) == expected
-    assert part_files(folder / "day=*") == expected[1:]
-    assert part_files(folder / "_temp*") == [folder / "_temporary/0.csv"]
-    (folder / "day=3").symlink_to(tmp_path / "far")
-    assert part_files(folder) == [*expected, folder / "day=3/0.csv"]
-    with pytest.raises(TypeError, match=r"not Graph.*partition"):
-        part_files(graph())
-
-
-@pytest.mark.parametrize("second", ["payer,payee\n", "payee,payer\n3,4\n", "3,4\n"])
-def test_parts_that_are_read_from_other_columns_are_pointed_out(second, tmp_path):
-    (tmp_path / "a.csv").write_text("payer,payee\n1,2\n")
-    (tmp_path / "b.csv").write_text(second)
-    with pytest.warns(UserWarning, match=r"a\.csv were read from column 'payer'.*b\.csv from"):
-        read_parts(tmp_path)
-    ends = ("payer", "payee") if "payer" in second else (1, 2)
-    split = read_parts(tmp_path, source=ends[0], target=ends[1])
-    assert split.nodes.tolist() == [1, 2, 3, 4][: 2 + 2 * ("3" in second)]
-
-
 def test_a_failed_read_frees_the_workers_while_its_error_is_kept(client, tmp_path):
     (tmp_path / "a.csv").write_text("source,target,weight\n1,2,3\n1,2,4\n")
     before, deadline = set(held_by_workers(client)), time.monotonic() + 20
@@ -326,12 +196,6 @@ def test_a_failed_read_frees_the_workers_while_its_error_is_kept(client, tmp_pat
         read_parts(tmp_path)
     while set(held_by_workers(client)) - before:
         assert time.monotonic() < deadline, kept
-
-
-def test_a_workers_warning_reaches_the_caller(tmp_path):
-    (tmp_path / "a.csv").write_text("who,whom\nJon,Sam\nSam,Arya\n")
-    with pytest.warns(UserWarning, match=r"a\.csv.*if it is a header"):
-        read_parts(tmp_path)
 
 
 def test_commands_report_and_write_what_they_do_locally(run, tmp_path):
@@ -459,22 +323,3 @@ def test_a_frozen_worker_stops_the_job_once_the_scheduler_drops_it(client):
             gg.pagerank(split)
     finally:
         os.kill(pid, signal.SIGKILL)
-
-
-def test_parts_must_agree_on_the_decimal_mark(tmp_path):
-    (tmp_path / "a.csv").write_text("source;target;weight\n1;2;0,5\n")
-    (tmp_path / "b.csv").write_text("source;target;weight\n2;3;1.250\n")
-    with pytest.raises(ValueError, match=r"b\.csv have points.*a\.csv have decimal commas"):
-        read_parts(tmp_path)
-    (tmp_path / "b.csv").write_text("source;target;weight\n2;3;1250\n")
-    assert edge_dict(read_parts(tmp_path).to("cpu")) == {(1, 2): 0.5, (2, 3): 1250}
-
-
-@pytest.mark.parametrize("column", ["src", "weight"])
-def test_a_column_in_the_folder_names_is_pointed_out(column, tmp_path):
-    table = pa.table({"src": [1, 2], "dst": [2, 3], "time": [7, 8], "weight": [4, 5]})
-    pq.write_to_dataset(table, tmp_path / "lost", partition_cols=[column])
-    with pytest.warns(UserWarning, match=f"without the column '{column}'"):
-        read_parts(tmp_path / "lost")
-    pq.write_to_dataset(table, tmp_path / f"{column}=crawl", partition_cols=["time"])
-    assert edge_dict(read_parts(tmp_path / f"{column}=crawl").to("cpu")) == {(1, 2): 4, (2, 3): 5}
