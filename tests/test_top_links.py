@@ -56,6 +56,22 @@ def test_sparse_graphs_with_hubs_and_chosen_nodes(device, name):
         assert_same_links(best, by_sorting(g, table, 4, nodes, candidates), 1e-15)
 
 
+@pytest.mark.parametrize("name", ["common_neighbors", "adamic_adar", "jaccard"])
+@pytest.mark.parametrize("n", [900, 9000], ids=["swept", "listed"])
+def test_rows_longer_than_a_warp_reads_at_once(device, name, n):
+    rng = np.random.default_rng(3)
+    pairs = [(0, hub) for hub in (1, 2, 3)]
+    for hub, degree in [(1, 256), (2, 257), (3, 520)]:
+        pairs += [(hub, int(v)) for v in 4 + rng.choice(600, degree - 1, replace=False)]
+    g = gg.Graph.from_edges(*np.transpose(pairs), nodes=n, device=device)
+    others = np.arange(4, n)
+    scores = getattr(gg, name)(g.to("cpu"), np.stack([0 * others, others], axis=1))
+    order = np.argsort(-scores, kind="stable")[:600]
+    best = gg.top_links(g, 600, score=name, nodes=[0])
+    assert_equal(best.rows[:, 1], others[order])
+    assert_equal(best.scores, scores[order])
+
+
 @pytest.mark.parametrize(("directed", "weighted"), KINDS)
 def test_global_scores_rank_as_a_sort_does(device, directed, weighted):
     g = gg.Graph.from_networkx(random_networkx(20, 30, directed, weighted, 3), device=device)

@@ -13,6 +13,8 @@ from gpugraph.backend.intrinsics import (
     float64,
     int64,
     lane,
+    lane_array,
+    like,
     team,
     team_barrier,
     team_first,
@@ -51,6 +53,7 @@ _BARRED = -1  # as the first word of a sum
 _NODES_PER_PATH_TO_LIST = 8  # with more paths, reading the whole table beats listing the nodes met
 _STEPS_PER_SEARCH = 16
 _SWEEP = {1: 32, 32: 4}  # sums that a lane tests before the team looks up
+_BURST = 8  # sums that a GPU's lane has in flight
 _STEPS_PER_LAUNCH = 1 << 25  # for each team, so that Ctrl-C is seen
 
 
@@ -103,21 +106,51 @@ def _least_first_word(form: Any, degree: Any, worst_cost: Any) -> Any:
 
 
 @helper
+def _add_burst(
+    sums: Array, met: Array, count: Any, ends: Array, first: Any, end: Any, share: Any
+) -> Any:
+    """Every load comes before any store, so a warp waits for memory once and not for each entry.
+
+    The largest source's warp sets the time of the whole launch.
+    """
+    nodes = lane_array(like(ends, 0), _BURST)
+    words = lane_array(like(sums, 0), _BURST * WORDS)
+    for k in range(_BURST):
+        nodes[k] = ends[min(first + k * LANES + lane(), end - 1)]
+    for k in range(_BURST):
+        for word in range(WORDS):
+            words[k * WORDS + word] = sums[int64(nodes[k]) * WORDS + word]
+    total = count
+    for k in range(_BURST):
+        inside = first + k * LANES + lane() < end
+        if inside:
+            if SHARES:
+                sums[int64(nodes[k]) * 2] = words[2 * k] + (share >> LOW_BITS)
+                sums[int64(nodes[k]) * 2 + 1] = words[2 * k + 1] + (share & LOW_MASK)
+            else:
+                sums[nodes[k]] = words[k] + 1
+        if (count >= 0) & (first + k * LANES < end):
+            total = push(met, total, inside & (words[k * WORDS] == 0), nodes[k])
+    return total
+
+
+@helper
 def _add_row(
     sums: Array, met: Array, count: Any, ends: Array, first: Any, end: Any, share: Any
 ) -> Any:
     """List the nodes met for the first time after `count` others, unless that is negative."""
     total = count
-    if count < 0:
-        for entry in range(first + lane(), end, LANES):
+    if LANES > 1:
+        for base in range(first, end, _BURST * LANES):
+            total = _add_burst(sums, met, total, ends, base, end, share)
+    elif count < 0:
+        for entry in range(first, end):
             _add(sums, uint32(ends[uint64(entry)]), share)
     else:
-        for base in range(first, end, LANES):
-            node = uint32(ends[uint64(min(base + lane(), end - 1))])
-            fresh = False
-            if base + lane() < end:
-                fresh = _first_word(sums, node) == 0
-                _add(sums, node, share)
+        for entry in range(first, end):
+            node = uint32(ends[uint64(entry)])
+            fresh = _first_word(sums, node) == 0
+            _add(sums, node, share)
             total = push(met, total, fresh, node)
     team_barrier()
     return total
