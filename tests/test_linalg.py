@@ -4,8 +4,9 @@ import scipy.sparse
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
-from gpugraph.kernels.dense import column_dots, scatter_add
+from gpugraph.kernels.dense import column_dots
 from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.row_sums import RowSums
 from gpugraph.linalg import Operator, Stopping, block_cg, gmres, lanczos, power_iteration
 from tests.devices.stand_in import at_most
 from tests.support import assert_close, assert_equal, on
@@ -130,14 +131,26 @@ def test_solvers_wait_once_a_step(method):
         assert method(op, start, Stopping(1e-14, steps)).steps == steps
 
 
-def test_scatter_add_adds_repeated_rows(device):
-    rng = np.random.default_rng(8)
-    rows, updates = rng.integers(-1, 6, 50), rng.normal(size=(50, 40))
-    expected = np.ones((7, 40))
-    np.add.at(expected, rows[rows >= 0], updates[rows >= 0])
-    table = on(device, np.ones((7, 40)))
-    scatter_add(backend_named(device), table, on(device, rows), on(device, updates))
-    assert_equal(table, expected)
+@pytest.mark.parametrize("columns", [1, 40, 128, 131])
+def test_row_sums_add_runs_of_every_length(device, columns):
+    """The runs end before, at and after a multiple of a warp, and the last at the last key."""
+    rng, backend = np.random.default_rng(8), backend_named(device)
+    rows = rng.permutation(np.repeat([-1, 0, 1, 2, 4, 5, 6], [3, 1, 31, 33, 70, 5, 32]))
+    table, parts = rng.integers(-4, 5, (2, 8, columns)).astype(np.float32)
+    which = rng.integers(8, size=rows.size)
+    factors, owns = rng.integers(-4, 5, (2, rows.size)).astype(np.float32)
+    expected = np.zeros_like(table)
+    terms = factors[:, None] * parts[which] + owns[:, None] * table[rows]
+    np.add.at(expected, rows[rows >= 0], terms[rows >= 0])
+    given = table.copy(), np.zeros(8, bool), parts, rows, which, factors, owns
+    arrays = [on(device, each) for each in given]
+    sums = RowSums(backend, *arrays)
+    distinct, places = sums.distinct()
+    assert_equal(distinct, [0, 1, 2, 4, 5, 6])
+    assert_equal(sums.sums_at(places), expected[[0, 1, 2, 4, 5, 6]])
+    sums.add_to_table(-0.5)
+    assert_equal(arrays[0], table - expected / 2)
+    assert_equal(arrays[1], np.isin(np.arange(8), rows))
 
 
 def test_column_dots(device):

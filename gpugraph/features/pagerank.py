@@ -16,7 +16,8 @@ from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.build import as_weights
 from gpugraph.graph.frames import Frame, is_frame
 from gpugraph.graph.node_arrays import joined_vector
-from gpugraph.kernels.dense import scatter_add
+from gpugraph.kernels.product import SparseProduct
+from gpugraph.kernels.sparse_algebra import members
 from gpugraph.linalg import Operator, Solution, Stopping, block_cg, fixed_point
 
 
@@ -123,9 +124,8 @@ def _restart(g: Graph, personalization: Any) -> Array:
     backend, xp = g._backend, g._backend.xp
     if isinstance(personalization, Mapping):
         given = as_weights("personalization", list(personalization.values()), backend, g.dtype)
-        weights = backend.zeros((g.n_nodes, 1), given.dtype)
-        scatter_add(backend, weights, g.index_of(list(personalization)), given[:, None])
-        weights = weights[:, 0]
+        rows = g.index_of(list(personalization))
+        weights = SparseProduct(members(backend, rows, g.n_nodes))(given)
     elif is_frame(personalization):
         given = joined_vector(g, Frame("personalization", personalization), partial=True)
         weights = as_weights("personalization", given, backend, g.dtype)

@@ -1,4 +1,4 @@
-"""Dense steps that the Array API lacks or does slowly. Both give the same bits on every run."""
+"""Dense steps that the Array API lacks or does slowly. They give the same bits on every run."""
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
@@ -13,7 +13,6 @@ from gpugraph.backend.intrinsics import (
     workers,
 )
 from gpugraph.backend.kernel import kernel
-from gpugraph.kernels.sparse_algebra import sorted_by_label
 
 _ROWS_PER_PARTIAL_SUM = 256
 
@@ -39,27 +38,6 @@ def column_dots(backend: Backend, a: Array, b: Array) -> Array:
     args = (backend.contiguous(a), backend.contiguous(b), partial)
     backend.launch(_partial_dots, partial.shape[0], *args, cost=_ROWS_PER_PARTIAL_SUM * columns)
     return backend.xp.sum(partial, axis=0)
-
-
-@kernel("team")
-def _add_runs(start: int, stop: int, keys: Array, updates: Array, table: Array) -> None:
-    for first in range(start + team(), stop, teams()):
-        row = keys[first] >> 32
-        if row < 0 or (first > 0 and keys[first - 1] >> 32 == row):
-            continue
-        i = first
-        while i < len(keys) and keys[i] >> 32 == row:
-            update = uint64(keys[i] & 0xFFFFFFFF)
-            for column in range(lane(), width(table), LANES):
-                table[uint64(row), uint64(column)] += updates[update, uint64(column)]
-            i += 1
-
-
-def scatter_add(backend: Backend, table: Array, rows: Array, updates: Array) -> None:
-    """`table[rows[i]] += updates[i]` for each `i` in turn, skipping negative rows."""
-    keys, count = sorted_by_label(backend, rows), rows.shape[0]
-    cost = 1 + table.shape[1] // 8
-    backend.launch(_add_runs, count, keys, backend.contiguous(updates), table, cost=cost)
 
 
 @kernel("lane")

@@ -1,13 +1,20 @@
 """Sums of scaled rows, grouped by the table row that they belong to, and the same on every run."""
 
+from typing import Any
+
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
+    count_bits,
     int64,
     lane,
+    lane_array,
     like,
     prefetch,
     team,
+    team_broadcast,
+    team_sum,
+    team_votes,
     teams,
     uint64,
     width,
@@ -16,14 +23,112 @@ from gpugraph.backend.kernel import helper, kernel
 from gpugraph.kernels.sparse_algebra import sorted_by_label
 
 _AHEAD = 4
+_COLUMNS_PER_LANE = 4
 _FLOATS_PER_LINE = 16
 
 
 @helper
 def _fetch_row(table: Array, row: int) -> None:
-    if LANES == 1:
-        for column in range(0, width(table), _FLOATS_PER_LINE):
-            prefetch(table[uint64(row)], column)
+    for column in range(0, width(table), _FLOATS_PER_LINE):
+        prefetch(table[uint64(row)], column)
+
+
+@helper
+def _sum_in_turn(
+    keys: Array,
+    first: Any,
+    which: Array,
+    factors: Array,
+    owns: Array,
+    parts: Array,
+    table: Array,
+    in_place: bool,
+    scale: Any,
+    total: Array,
+) -> None:
+    row = keys[first] >> 32
+    own = like(table, 0)
+    end = first
+    while end < len(keys) and keys[uint64(end)] >> 32 == row:
+        own += owns[uint64(keys[uint64(end)] & 0xFFFFFFFF)]
+        end += 1
+    own = like(table, in_place) + scale * own
+    old = table[uint64(row)]
+    if in_place:  # apart, since a compiler does not vectorise a copy onto itself
+        for column in range(width(table)):
+            total[uint64(column)] *= own
+    else:
+        for column in range(width(table)):
+            total[uint64(column)] = own * old[uint64(column)]
+    for i in range(first, end):
+        ahead = keys[uint64(min(i + _AHEAD, len(keys) - 1))]
+        _fetch_row(parts, which[uint64(ahead & 0xFFFFFFFF)])
+        _fetch_row(table, ahead >> 32)
+        term = uint64(keys[uint64(i)] & 0xFFFFFFFF)
+        factor = scale * factors[term]
+        part = parts[uint64(which[term])]
+        for column in range(width(table)):
+            total[uint64(column)] += factor * part[uint64(column)]
+
+
+@helper
+def _add_lanes_terms(
+    parts: Array, part: Any, factor: Any, count: Any, panel: Any, sums: Any
+) -> None:
+    """Add the terms of the first `count` lanes, in order, with `_AHEAD` rows in flight."""
+    loaded = lane_array(like(parts, 0), _AHEAD * _COLUMNS_PER_LANE)
+    for base in range(0, count, _AHEAD):
+        for i in range(_AHEAD):
+            row = int64(team_broadcast(part, min(base + i, count - 1)))
+            for k in range(_COLUMNS_PER_LANE):
+                column = min(panel + k * LANES + lane(), width(parts) - 1)
+                loaded[i * _COLUMNS_PER_LANE + k] = parts[row, column]
+        for i in range(_AHEAD):
+            times = team_broadcast(factor, base + i)
+            if base + i < count:
+                for k in range(_COLUMNS_PER_LANE):
+                    sums[k] += times * loaded[i * _COLUMNS_PER_LANE + k]
+
+
+@helper
+def _sum_in_registers(
+    keys: Array,
+    first: Any,
+    which: Array,
+    factors: Array,
+    owns: Array,
+    parts: Array,
+    table: Array,
+    in_place: bool,
+    scale: Any,
+    total: Array,
+) -> None:
+    """A hub has hundreds of terms and one warp, which must not wait for memory at each.
+
+    So each lane looks up one term, and the row is written once.
+    """
+    row = keys[first] >> 32
+    sums = lane_array(like(table, 0), _COLUMNS_PER_LANE)
+    for panel in range(0, width(table), _COLUMNS_PER_LANE * LANES):
+        for k in range(_COLUMNS_PER_LANE):
+            sums[k] = 0
+        own = like(table, 0)
+        for base in range(first, len(keys), LANES):
+            key = keys[min(base + lane(), len(keys) - 1)]
+            inside = (base + lane() < len(keys)) & (key >> 32 == row)
+            term = key & 0xFFFFFFFF
+            if inside:
+                own += owns[term]
+            count = count_bits(team_votes(inside))
+            _add_lanes_terms(parts, which[term], scale * factors[term], count, panel, sums)
+            if count < LANES:
+                break
+        own = like(table, in_place) + scale * team_sum(own)
+        for k in range(_COLUMNS_PER_LANE):
+            sums[k] += own * table[row, min(panel + k * LANES + lane(), width(table) - 1)]
+        for k in range(_COLUMNS_PER_LANE):
+            if panel + k * LANES + lane() < width(table):
+                total[panel + k * LANES + lane()] = sums[k]
 
 
 @kernel("team")
@@ -48,29 +153,14 @@ def _sum_runs(
         if row < 0 or (first > 0 and keys[first - 1] >> 32 == row):
             continue
         touched[row] = True
-        own = like(table, 0)
-        end = first
-        while end < len(keys) and keys[uint64(end)] >> 32 == row:
-            own += owns[uint64(keys[uint64(end)] & 0xFFFFFFFF)]
-            end += 1
-        own = like(table, in_place) + like(table, scale) * own
-        old = table[uint64(row)]
+        times = like(table, scale)
         total = out[uint64(run + int64(in_place) * (row - run))]
-        if in_place:  # apart, since a compiler does not vectorise a copy onto itself
-            for column in range(lane(), width(table), LANES):
-                total[uint64(column)] *= own
+        if LANES == 1:
+            _sum_in_turn(keys, first, which, factors, owns, parts, table, in_place, times, total)
         else:
-            for column in range(lane(), width(table), LANES):
-                total[uint64(column)] = own * old[uint64(column)]
-        for i in range(first, end):
-            ahead = keys[uint64(min(i + _AHEAD, len(keys) - 1))]
-            _fetch_row(parts, which[uint64(ahead & 0xFFFFFFFF)])
-            _fetch_row(table, ahead >> 32)
-            term = uint64(keys[uint64(i)] & 0xFFFFFFFF)
-            factor = like(table, scale) * factors[term]
-            part = parts[uint64(which[term])]
-            for column in range(lane(), width(table), LANES):
-                total[uint64(column)] += factor * part[uint64(column)]
+            _sum_in_registers(
+                keys, first, which, factors, owns, parts, table, in_place, times, total
+            )
 
 
 class RowSums:
