@@ -13,6 +13,7 @@ from cupy.cuda.memory import OutOfMemoryError
 
 import gpugraph as gg
 from gpugraph.backend.batching import Batching, in_batches
+from tests.devices.stand_in import StandIn
 from tests.support import assert_close, on
 
 DEVICE = "stand-in"
@@ -122,6 +123,16 @@ def test_a_failed_attempt_is_let_go_before_the_next():
         return some.start, some.stop
 
     assert in_batches(attempt, 10, 100) == [(0, 3), (3, 6), (6, 9), (9, 10)]
+
+
+def test_tiles_ask_for_the_free_memory_only_after_a_shortage(monkeypatch):
+    backend, asked, step = StandIn(), [], lambda rows: rows.stop - rows.start
+    monkeypatch.setattr(backend, "free_memory", lambda: asked.append(True) or 2**30)
+    assert backend.by_rows(step, 8, 2**27) == [8]
+    with failing(lambda size: size > 4):
+        backend.by_rows(lambda rows: backend.zeros(step(rows), backend.xp.int8), 8, 2**27)
+    assert not asked
+    assert backend.by_rows(step, 8, 2**27) == [1] * 8
 
 
 def test_training_goes_on_with_smaller_steps_and_says_so():

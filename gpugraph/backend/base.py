@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from gpugraph.backend.batching import in_batches
+from gpugraph.backend.batching import Batching
 from gpugraph.backend.kernel import Kernel
 from gpugraph.backend.settings import format_bytes, settings
 
@@ -27,6 +27,8 @@ class Backend(ABC):
     lanes: int  # lanes in a team
     strip: int  # floats in a strip
     best_tile: int = 1 << 30  # the bytes that a chain of array operations should work on at once
+    smallest_product = 0  # the entries that the result of a long matrix product should exceed
+    _has_run_short = False
 
     @abstractmethod
     def owns(self, array: object) -> bool:
@@ -139,11 +141,14 @@ class Backend(ABC):
         This bounds the temporary arrays of `step`. The CPU also gains cache hits and threads.
         On a GPU `step` is an attempt in the sense of `batching`, and may be repeated.
         """
-        size = self._rows_per_tile(rows, row_bytes)
-        return in_batches(step, rows, size) if rows else [step(slice(0, 0))]
+        batching = Batching(self._rows_per_tile(row_bytes))
+        results = list(batching.over(step, rows)) if rows else [step(slice(0, 0))]
+        self._has_run_short |= batching.has_shrunk
+        return results
 
-    def _rows_per_tile(self, rows: int, row_bytes: int) -> int:
-        fits = settings.memory is None and min(rows * row_bytes, self.best_tile) < _ALWAYS_FITS
+    def _rows_per_tile(self, row_bytes: int) -> int:
+        # Training loops come here at every step, and free memory is a question to the driver.
+        fits = settings.memory is None and not self._has_run_short
         return max(1, (self.best_tile if fits else self.tile_bytes()) // max(row_bytes, 1))
 
     def sparse_entries(self, matrix: Any) -> tuple[Array, Array, Array]:

@@ -33,6 +33,7 @@ class HostBackend(Backend):
     lanes = 1
     strip = 16
     best_tile = 1 << 21
+    smallest_product = 500  # below it NumPy holds the interpreter's lock, however long it takes
 
     def owns(self, array: object) -> bool:
         return type(array) is np.ndarray
@@ -70,7 +71,7 @@ class HostBackend(Backend):
         )
 
     def by_rows(self, step: Callable[[slice], Result], rows: int, row_bytes: int) -> list[Result]:
-        size = self._rows_per_tile(rows, row_bytes)
+        size = self._rows_per_tile(row_bytes)
         tiles = [slice(first, min(first + size, rows)) for first in range(0, max(rows, 1), size)]
         return parallel_map(step, tiles, len(tiles))
 

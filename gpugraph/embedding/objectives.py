@@ -34,7 +34,8 @@ def _inner_product(xp: Any, x: Array, y: Array) -> Decoded:
             return Gradients(slopes @ y, x, slopes[:, 0, :])
         return Gradients(slopes @ y, slopes.mT @ x)
 
-    return x @ y.mT, backward
+    # CuPy copies a transposed stack, so the side with fewer vectors is the one to turn.
+    return ((y @ x.mT).mT if x.shape[1] < y.shape[1] else x @ y.mT), backward
 
 
 def _squared_distance(xp: Any, x: Array, y: Array) -> Decoded:

@@ -10,7 +10,6 @@ import numpy as np
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.random import fill_centred, stream
 
-_SMALL_RESULT = 500
 _LEADING = 0.9  # not the largest entry itself, which symmetry often ties
 
 
@@ -27,12 +26,9 @@ def sum_over_rows(backend: Backend, step: Callable[..., Array], *blocks: Array) 
 
 
 def gram(backend: Backend, a: Array, b: Array) -> Array:
-    """`a.T @ b` as a stack of shorter products, if it has few entries.
-
-    NumPy holds the interpreter's lock through a product with a small result, however long it takes.
-    """
+    """`a.T @ b` as a stack of shorter products, if it has too few entries for the backend."""
     xp, rows = backend.xp, a.shape[0]
-    count = 1 + _SMALL_RESULT // (a.shape[1] * b.shape[1])
+    count = 1 + backend.smallest_product // (a.shape[1] * b.shape[1])
     whole = rows - rows % count
     if count == 1 or whole == 0:
         return a.T @ b
