@@ -13,11 +13,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import gpugraph as gg
+from gpugraph.backend import backend_named
 from gpugraph.gnn import GCN, SGC, GraphSAGE
 from gpugraph.gnn.features import as_features
 from gpugraph.gnn.labels import Supervision
 from gpugraph.gnn.network import Dropout, Pass, cross_entropy, new_layers
 from gpugraph.gnn.propagation import incoming, sampled_layer, smoothing
+from gpugraph.gnn.weights import Weights
 from gpugraph.linalg.matrices import SparseMatrix
 from tests.devices.stand_in import at_most
 from tests.support import (
@@ -55,6 +57,23 @@ def problem(device, seed=0):
     """The features alone tell the sides apart poorly."""
     g = gg.stochastic_block_model([30, 30], [[0.3, 0.01], [0.01, 0.3]], seed=seed, device=device)
     return g, 0.8 * (SIDES[:, None] - 0.5) + np.random.default_rng(seed).normal(size=(60, 4))
+
+
+def test_adam_moves_each_array_by_its_own_gradient_and_decays_no_bias(device):
+    rng, shapes = np.random.default_rng(0), [(3, 4), (3, 4), (4,), (4, 2), (4, 2), (2,)]
+    start, *steps = ([rng.normal(size=s).astype("f4") for s in shapes] for _ in range(3))
+    given = [on(device, x) for x in start]
+    weights = Weights(backend_named(device), [given[:3], given[3:]])
+    for step, gradients in enumerate(steps, 1):
+        weights.descend([on(device, x) for x in gradients], 0.1, 0.5, step)
+    first, second = weights.layers_of(weights.vector)
+    for found, x, *gradients in zip(first + second, start, *steps, strict=True):
+        mean = square = 0
+        for step, gradient in enumerate(gradients, 1):
+            whole = gradient + 0.5 * x * (x.ndim == 2)
+            mean, square = 0.9 * mean + 0.1 * whole, 0.999 * square + 0.001 * whole**2
+            x = x - 0.1 * mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.999**step))
+        assert_close(found, x, 1e-5)
 
 
 def test_a_loop_is_not_added_twice(device):

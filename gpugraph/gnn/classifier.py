@@ -25,9 +25,10 @@ from gpugraph.backend.progress import progress_bar
 from gpugraph.gnn.features import SCALINGS, Scaling, as_features
 from gpugraph.gnn.labels import Examples, Supervision, chosen_rows
 from gpugraph.gnn.network import Dropout, Gathers, Layer, Pass, cross_entropy, new_layers, softmax
+from gpugraph.gnn.weights import Weights
 from gpugraph.graph.core import Graph, check_graph
 from gpugraph.kernels.random import resolve_seed
-from gpugraph.linalg.optimisers import EXPLOSION, adam_step, diverged
+from gpugraph.linalg.optimisers import EXPLOSION, diverged
 
 
 class Problem(NamedTuple):
@@ -128,14 +129,14 @@ class NodeClassifier(BaseEstimator, ABC):
         backend, seed, hidden = g._backend, resolve_seed(self.random_state), self._hidden_widths()
         x, known = as_features(g, features), Supervision.checked(g, labels, train, validation)
         widths = [x.shape[1], *hidden, len(known.names)]
-        size = 28 * self._BRANCHES * sum(a * b for a, b in pairwise(widths))
+        size = 32 * self._BRANCHES * sum(a * b for a, b in pairwise(widths))
         size += 16 * g.n_nodes * sum(widths[1:]) + 48 * g._matrix.n_entries
         backend.require_memory(size, type(self).__name__, "use fewer hidden units or classes")
         scaling = Scaling.learnt(backend, self.scale_features, x)
         plan = self._plan(g, scaling(backend, x), known.train, known.validation, seed)
-        layers = new_layers(backend, widths, self._BRANCHES, seed)
+        weights = Weights(backend, new_layers(backend, widths, self._BRANCHES, seed))
         with np.errstate(over="ignore", invalid="ignore"):
-            layers, losses = self._train(backend, layers, plan, seed)
+            layers, losses = self._train(backend, weights, plan, seed)
         # On the host, so that a model can be saved anywhere and applied on any device.
         self._layers = [[backend.to_numpy(each) for each in layer] for layer in layers]
         self._scaling, self.classes_, self.n_features_in_ = scaling, known.names, x.shape[1]
@@ -156,11 +157,11 @@ class NodeClassifier(BaseEstimator, ABC):
         check_choice("scale_features", self.scale_features, SCALINGS)
 
     def _train(
-        self, backend: Backend, layers: list[Layer], plan: Plan, seed: int
+        self, backend: Backend, weights: Weights, plan: Plan, seed: int
     ) -> tuple[list[Layer], np.ndarray]:
         """The best layers, and each epoch's losses."""
         xp, rate, step, batching = backend.xp, float(self.learning_rate), 0, Batching()
-        states = [[x, xp.zeros_like(x), xp.zeros_like(x)] for x in chain(*layers)]
+        layers = weights.layers_of(weights.vector)
         best, best_loss, best_epoch, history = layers, math.inf, 0, []
         with progress_bar(self.progress, self.max_epochs, "training", " epochs") as advance:
             for epoch in range(self.max_epochs):
@@ -169,10 +170,7 @@ class NodeClassifier(BaseEstimator, ABC):
                     step += 1
                     sums = partial(batch.sums, backend, layers, Dropout(self.dropout, seed, step))
                     nodes, loss, *gradients = reduce(_add_each, batching.over(sums, batch.items))
-                    for state, gradient in zip(states, gradients, strict=True):
-                        if gradient.ndim == 2:
-                            gradient += float(self.weight_decay) * state[0]
-                        adam_step(xp, state, gradient, rate, step)
+                    weights.descend(gradients, rate, float(self.weight_decay), step)
                     total, count = total + loss, count + nodes
                 losses = [total / count]
                 if plan.validation:
@@ -182,7 +180,7 @@ class NodeClassifier(BaseEstimator, ABC):
                 if not all(x <= EXPLOSION * (1 + history[0][0]) for x in history[-1]):
                     raise diverged(rate, ", or scale the features")
                 if plan.validation and history[-1][1] < best_loss:
-                    best = [[xp.asarray(x, copy=True) for x in layer] for layer in layers]
+                    best = weights.layers_of(xp.asarray(weights.vector, copy=True))
                     best_loss, best_epoch = history[-1][1], epoch
                 if plan.validation and epoch - best_epoch >= (self.patience or math.inf):
                     break

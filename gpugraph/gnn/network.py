@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
-from operator import add
+from operator import add, iadd
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from gpugraph.backend import Array, Backend
 from gpugraph.kernels.dropout import dropout, kept_scale
 from gpugraph.kernels.random import fill_centred, stream
 from gpugraph.linalg.matrices import SparseMatrix
-from gpugraph.linalg.tall import map_rows, times, transposed_times
+from gpugraph.linalg.tall import change_rows, map_rows, times, transposed_times
 
 Gathers = Sequence[SparseMatrix | None]  # a layer's `P_i`; None leaves the rows as they are
 Layer = list[Array]  # its `W_i`, and then `b`
@@ -114,19 +114,21 @@ class Pass:
             )
             gradients.append([*of_weights, backend.full(slopes.shape[0], 1.0, xp.float32) @ slopes])
             if depth > 0:
-                slopes = map_rows(backend, self._through_relu, of_input[0], h, *of_input)
+                slopes = change_rows(backend, self._through_relu, *of_input, h)
         return gradients[::-1]
 
-    def _through_relu(self, h: Array, *slopes: Array) -> Array:
-        """An entry is positive just where the ReLU and dropout both let it through."""
+    def _through_relu(self, slopes: Array, *tables: Array) -> None:
+        """An entry of `h` is positive just where the ReLU and dropout both let it through."""
+        *others, h = tables
         passed = self._backend.xp.astype(h > 0, h.dtype)
-        passed *= self._scale
-        passed *= reduce(add, slopes)
-        return passed
+        if self._scale != 1:
+            passed *= self._scale
+        reduce(iadd, others, slopes)
+        slopes *= passed
 
 
 def _sum(backend: Backend, tables: list[Array], bias: Array) -> Array:
-    return map_rows(backend, lambda *parts: reduce(add, parts, bias), tables[0], *tables)
+    return change_rows(backend, lambda *parts: reduce(iadd, [*parts, bias]), *tables)
 
 
 def softmax(backend: Backend, scores: Array) -> Array:

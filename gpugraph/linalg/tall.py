@@ -22,6 +22,17 @@ def map_rows(backend: Backend, step: Callable[..., Array], out: Array, *tables: 
     return out
 
 
+def change_rows(backend: Backend, step: Callable[..., object], *tables: Array) -> Array:
+    """The first table, once `step` has changed it in place, from matching rows of all tables."""
+
+    def change(rows: slice) -> None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            step(*(table[rows, :] for table in tables))
+
+    backend.by_rows(change, tables[0].shape[0], 4 * sum(x.shape[1] for x in tables))
+    return tables[0]
+
+
 def take_table_rows(backend: Backend, table: Array, rows: Array) -> Array:
     out = backend.empty((rows.shape[0], table.shape[1]), table.dtype)
     return map_rows(
