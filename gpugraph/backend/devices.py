@@ -15,9 +15,14 @@ HOST = HostBackend()
 backends: dict[str, Backend] = {HOST.name: HOST}
 
 
+def device_or_default(device: object) -> str:
+    """Only a name, since a cluster's workers may have a device that this machine lacks."""
+    return (os.environ.get("GPUGRAPH_DEVICE") or "cpu") if device is None else str(device)
+
+
 def backend_named(device: object = None) -> Backend:
     """The backend called `device`; for None, the one that GPUGRAPH_DEVICE names, or the CPU."""
-    name = (os.environ.get("GPUGRAPH_DEVICE") or "cpu") if device is None else str(device)
+    name = device_or_default(device)
     if name in backends:
         return backends[name]
     match = re.fullmatch(r"cuda(?::(\d+))?", name)

@@ -2,10 +2,9 @@
 
 import atexit
 import logging
-import os
 from typing import Any
 
-from gpugraph.backend.devices import gpus
+from gpugraph.backend.devices import device_or_default, gpus
 from gpugraph.backend.settings import settings
 from gpugraph.distributed.extra import dask
 
@@ -16,11 +15,6 @@ _CPU_WORKERS = 2
 # A terminal sends Ctrl-C to the workers too, and they would die with every graph that they hold.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 _opened: dict[tuple[str, bool], Any] = {}
-
-
-def device_or_default(device: str | None) -> str:
-    """Only a name: the caller's machine need not have the workers' device."""
-    return str(device or os.environ.get("GPUGRAPH_DEVICE") or "cpu")
 
 
 def connect(client: Any, device: str | None) -> tuple[Any, dict[str, str]]:

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend import HOST
+from gpugraph.backend.devices import device_or_default
 from gpugraph.distributed.agreement import agreed, check_layouts
 from gpugraph.distributed.blocks import balanced_runs
-from gpugraph.distributed.cluster import device_or_default
 from gpugraph.distributed.graph import SplitGraph, partition
 from gpugraph.distributed.parts import Options, Parts, Summary, union
 from gpugraph.distributed.workers import Held, Workers

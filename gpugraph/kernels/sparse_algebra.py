@@ -2,7 +2,7 @@
 
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.edge_keys import entry_rows, reduce_runs, repeat_rows, row_offsets
+from gpugraph.kernels.edge_keys import reduce_runs, repeat_rows, row_offsets
 
 _MOST_PACKED = 1 << 32
 
@@ -18,12 +18,6 @@ def from_entries(backend: Backend, rows: Array, columns: Array, values: Array, n
     keys, values = xp.take(keys, bounds[:-1]), reduce_runs(backend, bounds, values, "sum")
     indices = xp.astype(keys & 0xFFFFFFFF, xp.int32)
     return Csr(backend, row_offsets(backend, keys, n_rows), indices, values)
-
-
-def transposed(matrix: Csr, n_columns: int) -> Csr:
-    return from_entries(
-        matrix.backend, matrix.indices, entry_rows(matrix), matrix.values, n_columns
-    )
 
 
 def multiply(left: Csr, right: Csr, most_terms: int) -> Csr | None:

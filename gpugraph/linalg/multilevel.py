@@ -17,8 +17,9 @@ from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.laplacian import scaled_laplacian
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.repeated_product import choose_product
-from gpugraph.kernels.sparse_algebra import from_entries, multiply, transposed
+from gpugraph.kernels.sparse_algebra import from_entries, multiply
 from gpugraph.linalg.blocks import over_rows
+from gpugraph.linalg.matrices import SparseMatrix
 
 _COARSEST = 400
 _STRONG = 0.25  # of a row's heaviest link
@@ -129,7 +130,7 @@ def _coarsen(laplacian: Csr, rows: Array, most_terms: int) -> tuple[Csr, Csr, Cs
     for row, group, share in (smoothed, (own, groups, ones)):
         grouped = group >= 0
         spread = from_entries(backend, row[grouped], group[grouped], share[grouped], n)
-        gather = transposed(spread, count)
+        gather = SparseMatrix(spread, count).T.csr
         half = multiply(links, spread, most_terms)
         if half is not None and (coarse := multiply(gather, half, most_terms)) is not None:
             return spread, gather, coarse
