@@ -259,6 +259,44 @@ def test_a_series_indexed_by_ids_is_matched_on_them():
     assert frame["ids"].tolist() == frame["rows"].tolist() == [1, 2, 3, 4]
 
 
+@every_frame
+def test_a_cut_matches_labels_on_their_ids(device, frame):
+    g = gg.Graph.from_edges(list("abc"), list("bcd"), device=device)
+    parts = {"a": "x", "c": "y", "b": "x", "d": "y"}
+    table = frame({"node": list(parts), "part": list(parts.values())})
+    for labels in (pd.Series(parts), table, pd.Series(list("xxyy"))):
+        assert (gg.cut(g, labels), gg.ratio_cut(g, labels)) == (1, 0.5)
+    with pytest.raises(ValueError, match="lacks the node 'd'"):
+        gg.cut(g, table[:3])
+
+
+@every_frame
+@pytest.mark.heavy
+def test_a_network_matches_columns_by_name(device, frame):
+    g, columns = NAMED.to(device), {"node": NAMED.nodes.tolist(), "u": [1, 2, 3, 9]}
+    columns |= {"v": [5, 0, 0, 1], "w": [0, 7, 1, 1]}
+    model = gg.gnn.SGC(scale_features="columns", max_epochs=3, random_state=0)
+    expected = gg.to_numpy(
+        model.fit(g, frame(columns), [0, 0, 1, 1]).predict_proba(g, frame(columns))
+    )
+    turned = frame({name: columns[name] for name in ("v", "w", "node", "u")})
+    assert_close(model.predict_proba(g, turned), expected)
+    renamed = frame(dict(zip(["node", "u", "v", "z"], columns.values(), strict=True)))
+    with pytest.warns(UserWarning, match="no column 'w'.* by position"):
+        assert_close(model.predict_proba(g, renamed), expected)
+
+
+def test_a_network_matches_a_feature_table_by_name():
+    names = ["degree", "pagerank", "clustering"]
+    fitted, turned = (gg.node_features(NAMED, each) for each in (names, names[::-1]))
+    model = gg.gnn.SGC(max_epochs=3, random_state=0).fit(NAMED, fitted, [0, 0, 1, 1])
+    expected = model.predict_proba(NAMED, fitted.to_array())
+    assert turned.names != fitted.names
+    assert_close(model.predict_proba(NAMED, turned), expected)
+    del model._columns
+    assert_close(model.predict_proba(NAMED, fitted), expected)
+
+
 def test_repeated_names_and_string_views():
     assert gg.jaccard(NAMED, pd.DataFrame([["b", "007"]], columns=["id", "id"])).tolist() == [0.5]
     restart = pa.table({"node": pa.array(["b"], pa.string_view()), "share": [1]})

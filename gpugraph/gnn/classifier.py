@@ -22,11 +22,12 @@ from gpugraph.backend.arguments import (
 )
 from gpugraph.backend.batching import Batching
 from gpugraph.backend.progress import progress_bar
-from gpugraph.gnn.features import SCALINGS, Scaling, as_features
+from gpugraph.gnn.features import SCALINGS, Scaling, as_features, in_fitted_order
 from gpugraph.gnn.labels import Examples, Supervision, chosen_rows
 from gpugraph.gnn.network import Dropout, Gathers, Layer, Pass, cross_entropy, new_layers, softmax
 from gpugraph.gnn.weights import Weights
 from gpugraph.graph.core import Graph, check_graph
+from gpugraph.graph.node_arrays import column_names
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.linalg.optimisers import EXPLOSION, diverged
 
@@ -90,6 +91,7 @@ class NodeClassifier(BaseEstimator, ABC):
     progress: bool
 
     _BRANCHES = 1
+    _columns: list[Any] | None = None  # their names in the fit; a pickle may lack them
 
     @abstractmethod
     def _hidden_widths(self) -> list[int]:
@@ -140,6 +142,7 @@ class NodeClassifier(BaseEstimator, ABC):
         # On the host, so that a model can be saved anywhere and applied on any device.
         self._layers = [[backend.to_numpy(each) for each in layer] for layer in layers]
         self._scaling, self.classes_, self.n_features_in_ = scaling, known.names, x.shape[1]
+        self._columns = column_names(features)
         self.loss_curve_, self.n_iter_ = losses[:, 0], len(losses)
         self.validation_loss_curve_ = losses[:, 1] if plan.validation else None
         return self
@@ -220,6 +223,7 @@ class NodeClassifier(BaseEstimator, ABC):
                 f"features has {x.shape[1]:,} columns, and the model was trained on "
                 f"{self.n_features_in_:,}"
             )
+        x = in_fitted_order(backend, x, column_names(features), self._columns)
         rows = None if nodes is None else chosen_rows(g, "nodes", nodes)
         layers = [[backend.from_numpy(each) for each in layer] for layer in self._layers]
         out = self._through(g, self._scaling(backend, x), layers if scores else layers[:-1])

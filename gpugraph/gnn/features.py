@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend import Array, Backend, move
+from gpugraph.backend.arguments import warn
 from gpugraph.backend.devices import backend_of_sparse
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import first_true
@@ -42,6 +43,21 @@ def as_features(g: Graph, features: Any) -> Any:
     columns = xp.astype(columns, xp.int32)
     matrix = from_entries(backend, rows, columns, xp.astype(values, xp.float32), g.n_nodes)
     return SparseMatrix(matrix, features.shape[1])
+
+
+def in_fitted_order(backend: Backend, table: Any, names: Any, fitted: Any) -> Any:
+    """Match the columns by name, if both they and those of the fit have names."""
+    if names is None or fitted is None or names == fitted:
+        return table
+    places = {name: i for i, name in enumerate(names)}
+    if absent := [name for name in fitted if name not in places]:
+        warn(
+            f"features has no column {absent[0]!r}, which the model was trained on, so its columns "
+            "are taken by position; rename them, or pass an array"
+        )
+        return table
+    order = backend.from_numpy(np.array([places[name] for name in fitted]))
+    return backend.contiguous(backend.xp.take(table, order, axis=1))
 
 
 def take_rows(backend: Backend, features: Any, rows: Array) -> Any:

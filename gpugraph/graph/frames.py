@@ -42,6 +42,11 @@ class Frame:
         found = (n for each in wanted for n in self.names if str(n).strip().lower() == each)
         return next(found, None)
 
+    def value_names(self) -> list[Any]:
+        """Those of all columns but the ids."""
+        key = self.named(ID_NAMES)
+        return [name for name in self.names if name != key]
+
     def keep(self, rows: Any) -> None:
         """Only these rows, in this order."""
         self._frame = self._frame[rows]

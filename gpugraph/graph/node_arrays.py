@@ -20,6 +20,15 @@ def refuse_series(name: str, values: Any) -> None:
         )
 
 
+def by_index(g: Graph, values: Any) -> Any:
+    """A pandas column whose index holds the ids is matched on them."""
+    index: Any = getattr(values, "index", None)
+    if not hasattr(values, "iloc") or hasattr(index, "step") or not index.is_unique:
+        return values  # a RangeIndex only counts the rows
+    rows = index.get_indexer(g.nodes)
+    return values.iloc[rows] if len(index) == g.n_nodes and (rows >= 0).all() else values
+
+
 def check_row_count(g: Graph, name: str, count: int) -> None:
     if count != g.n_nodes:
         raise ValueError(
@@ -42,7 +51,7 @@ def joined(g: Graph, frame: Frame) -> tuple[Array, list[Any]]:
         kind = "strings" if g._index.is_text else "integers"
         raise TypeError(f"the node ids are {kind}; convert the column {key!r} of {frame.name}")
     rows = NodeIndex.given(backend, ids, frame.name).find(g._index.ids)
-    return rows, [name for name in frame.names if name != key]
+    return rows, frame.value_names()
 
 
 def joined_numbers(g: Graph, frame: Frame, partial: bool = False) -> Array:
@@ -95,10 +104,21 @@ def joined_labels(g: Graph, frame: Frame) -> tuple[np.ndarray, Array]:
     return names, codes
 
 
+def _is_feature_table(table: Any) -> bool:
+    return isinstance(getattr(table, "_graph", None), Graph) and hasattr(table, "to_array")
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """The names of the columns that `node_vectors` gives, if they have any."""
+    if _is_feature_table(table):
+        return table.names
+    return Frame("the table", table).value_names() if is_frame(table) else None
+
+
 def node_vectors(g: Graph, name: str, table: Any, largest: float) -> Points:
     """From an array in the order of the nodes, or a frame that is joined on their ids."""
-    if isinstance(other := getattr(table, "_graph", None), Graph) and hasattr(table, "to_array"):
-        rows = other.index_of(g._index.ids)  # a FeatureTable, perhaps of a larger graph
+    if _is_feature_table(table):
+        rows = table._graph.index_of(g._index.ids)  # perhaps of a larger graph
         table = g._backend.xp.take(
             move(table.to_array(), g._backend), move(rows, g._backend), axis=0
         )

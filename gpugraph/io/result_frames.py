@@ -10,6 +10,7 @@ from gpugraph.embedding import Factors, TrainedEmbedding
 from gpugraph.features import FeatureTable
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.ids import is_text
+from gpugraph.graph.node_arrays import by_index
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.linalg import Clustering, Solution
 from gpugraph.links import LinkTable, TopLinks
@@ -52,7 +53,7 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
     columns = {name: _ids_at(g, rows) for name, rows in keys.items()}
     count, unit = next(iter(keys.values())).shape[0], "node" if "node" in keys else "pair"
     for name, given in _named(result).items():
-        values = as_array(_by_index(g, given) if unit == "node" else given)[1]
+        values = as_array(by_index(g, given) if unit == "node" else given)[1]
         if values.ndim not in (1, 2) or values.shape[0] != count:
             raise ValueError(
                 f"result has the shape {values.shape}, not a row for each of the {count:,} {unit}s"
@@ -73,15 +74,6 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
         }
         return module.DataFrame(plain, copy=False)
     return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
-
-
-def _by_index(g: Graph, values: Any) -> Any:
-    """A pandas column whose index holds the ids is matched on them."""
-    index: Any = getattr(values, "index", None)
-    if not hasattr(values, "iloc") or hasattr(index, "step") or not index.is_unique:
-        return values  # a RangeIndex only counts the rows
-    rows = index.get_indexer(g.nodes)
-    return values.iloc[rows] if len(index) == g.n_nodes and (rows >= 0).all() else values
 
 
 def _keys(g: Graph, result: Any, pairs: Any) -> dict[str, Any]:

@@ -5,7 +5,10 @@ from typing import Any
 
 from gpugraph.backend import Array, as_array
 from gpugraph.graph import Graph, runs_on_graph_device
+from gpugraph.graph.frames import Frame, is_frame
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, is_text
+from gpugraph.graph.labels import NO_LABEL
+from gpugraph.graph.node_arrays import by_index, joined_labels
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.sparse_algebra import members
 from gpugraph.spectral.laplacian import symmetric_adjacency
@@ -18,7 +21,7 @@ def cut(g: Graph, labels: Any, *, weighted: bool = True) -> float:
     """The weight of the edges between parts: `1/2 sum W(S)`, with `W(S)` the weight leaving `S`.
 
     `labels` names each node's part by an integer, a string or a boolean, in the order of `g.nodes`
-    or as a mapping from id to label.
+    or as a mapping from id to label. A frame or a pandas column with the ids is matched on them.
 
     Examples
     --------
@@ -78,7 +81,12 @@ def _parts(g: Graph, labels: Any) -> tuple[Array, int]:
     backend, xp = g._backend, g._backend.xp
     if isinstance(labels, Set):
         raise TypeError(f"labels is a set; pass {_FORM}, such as np.isin(g.nodes, list(part))")
-    rows = None
+    if is_frame(labels):
+        classes, parts = joined_labels(g, Frame("labels", labels))
+        if (missing := first_true(backend, parts == NO_LABEL)) is not None:
+            raise ValueError(f"labels lacks the node {g.ids_of(missing)!r}; pass {_FORM}")
+        return parts, len(classes)
+    rows, labels = None, by_index(g, labels)
     if isinstance(labels, Mapping):
         rows, labels = g.index_of(list(labels)), list(labels.values())
     names = _as_names(g, labels)
