@@ -11,17 +11,6 @@ from gpugraph.backend import Array, Backend
 from gpugraph.linalg.blocks import gram
 
 
-def map_rows(backend: Backend, step: Callable[..., Array], out: Array, *tables: Array) -> Array:
-    """`out[rows] = step(*(table[rows] for table in tables))`. `out` may be one of the tables."""
-
-    def fill(rows: slice) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            out[rows, :] = step(*(table[rows, :] for table in tables))
-
-    backend.by_rows(fill, out.shape[0], 4 * sum(x.shape[1] for x in (out, *tables)))
-    return out
-
-
 def change_rows(backend: Backend, step: Callable[..., object], *tables: Array) -> Array:
     """The first table, once `step` has changed it in place, from matching rows of all tables."""
 
@@ -31,6 +20,15 @@ def change_rows(backend: Backend, step: Callable[..., object], *tables: Array) -
 
     backend.by_rows(change, tables[0].shape[0], 4 * sum(x.shape[1] for x in tables))
     return tables[0]
+
+
+def map_rows(backend: Backend, step: Callable[..., Array], out: Array, *tables: Array) -> Array:
+    """`out[rows] = step(*(table[rows] for table in tables))`. `out` may be one of the tables."""
+
+    def fill(result: Array, *parts: Array) -> None:
+        result[...] = step(*parts)
+
+    return change_rows(backend, fill, out, *tables)
 
 
 def take_table_rows(backend: Backend, table: Array, rows: Array) -> Array:
