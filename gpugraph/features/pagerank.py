@@ -16,8 +16,7 @@ from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.build import as_weights
 from gpugraph.graph.frames import Frame, is_frame
 from gpugraph.graph.node_arrays import joined_vector
-from gpugraph.kernels.product import SparseProduct
-from gpugraph.kernels.sparse_algebra import members
+from gpugraph.kernels.dense import put
 from gpugraph.linalg import Operator, Solution, Stopping, block_cg, fixed_point
 
 
@@ -124,8 +123,8 @@ def _restart(g: Graph, personalization: Any) -> Array:
     backend, xp = g._backend, g._backend.xp
     if isinstance(personalization, Mapping):
         given = as_weights("personalization", list(personalization.values()), backend, g.dtype)
-        rows = g.index_of(list(personalization))
-        weights = SparseProduct(members(backend, rows, g.n_nodes))(given)
+        weights = backend.zeros(g.n_nodes, given.dtype)
+        put(backend, weights, g.index_of(list(personalization)), given)
     elif is_frame(personalization):
         given = joined_vector(g, Frame("personalization", personalization), partial=True)
         weights = as_weights("personalization", given, backend, g.dtype)
