@@ -19,7 +19,7 @@ _opened: dict[tuple[str, bool], Any] = {}
 
 def connect(client: Any, device: str | None) -> tuple[Any, dict[str, str]]:
     """The client, and the device of each worker by its address."""
-    device = device_or_default(device)
+    device = device_or_default(device or None)
     if client is None or client == LOCAL:
         every_gpu = device == "cuda"
         count = len(gpus()) if every_gpu else _CPU_WORKERS

@@ -131,7 +131,7 @@ def read_and_report(
         given = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": "cpu"}
         whole = local.read_and_report(paths[0], request, directed=directed, **given)
         return replace(
-            whole, graph=partition(whole.graph, client, device=device_or_default(device))
+            whole, graph=partition(whole.graph, client, device=device_or_default(device or None))
         )
     options = Options(request, directed, duplicates, build.real_dtype(dtype))
     workers = Workers(client, device)
