@@ -191,6 +191,17 @@ def kernel_arguments(items: int, args: Sequence[Any]) -> tuple[tuple[Any, ...], 
     return typed, tuple((arg.dtype, arg.ndim) for arg in typed)
 
 
+def _with_plain_strides(arg: Any) -> Any:
+    """The same memory, with the strides that its shape implies.
+
+    An axis of length 1 may have any stride in a contiguous array: `x[:, None]` has 0. But a kernel's
+    `table[row]` asserts the last stride, and a failed assert ends the CUDA context.
+    """
+    if 1 not in arg.shape and arg.size:
+        return arg
+    return cupy.ndarray(arg.shape, arg.dtype, arg.data)
+
+
 def launch_shape(kernel: Kernel, items: int, max_teams: int | None) -> tuple[int, int]:
     """Blocks, and threads per block."""
     wanted = items if kernel.per == "team" else -(-items // LANES)
@@ -236,5 +247,5 @@ def launch_on_gpu(
     typed, signature = kernel_arguments(items, args)
     blocks, threads = launch_shape(kernel, items, max_teams)
     _load(cupy.cuda.runtime.getDevice(), kernel, signature, **constants)(
-        (blocks,), (threads,), typed
+        (blocks,), (threads,), tuple(map(_with_plain_strides, typed))
     )
