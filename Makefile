@@ -1,14 +1,18 @@
-# Each target installs what it needs into .venv first.
+# Each target installs what it needs into .venv first, unless it says otherwise.
 PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test lint benchmark reference test-install test-oldest test-newest
+.PHONY: test-fast gpu gpu-pack gpu-tables gpu-rehearsal
 
 demo: .venv/has-base
 	$(BIN)/python examples/embed_communities.py $(ARGS)
 
 test: .venv/has-test
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+test-fast: .venv/has-test
+	$(BIN)/pytest -q -n auto --device cpu -m "not slow" $(ARGS)
 
 lint: .venv/has-test
 	$(BIN)/ruff check .
@@ -33,6 +37,19 @@ test-oldest test-newest: test-%:
 
 benchmark: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# For a GPU machine with no network: see docs/testing.md. These two use no .venv.
+gpu-pack:
+	$(PYTHON) -m benchmarks.staged pack $(ARGS)
+
+gpu:
+	$(PYTHON) -m benchmarks.staged run $(ARGS)
+
+gpu-rehearsal: .venv/has-test
+	$(BIN)/python -m benchmarks.staged run $(ARGS) --host-cupy
+
+gpu-tables: .venv/has-test
+	$(BIN)/python -m benchmarks.staged tables
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -8,11 +8,12 @@ import pytest
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
+from gpugraph.backend.devices import gpus
 from gpugraph.cli import main
-from tests.devices import mock_cupy, stand_in
+from tests.devices import host_cupy, stand_in
 from tests.support import PEOPLE
 
-collect_ignore = ["tests/tensors.py"]
+collect_ignore = ["tests/tensors.py", "tests/gpu_tensors.py"]
 
 
 def pytest_addoption(parser):
@@ -20,12 +21,18 @@ def pytest_addoption(parser):
         "--device",
         help="run the algorithm tests on this device alone, such as cuda, and fail if it is absent",
     )
+    parser.addoption(
+        "--host-cupy",
+        action="store_true",
+        help="let the host CuPy stand for the GPUs, as it does without --device",
+    )
 
 
 def pytest_configure(config):
     os.environ.setdefault("MPLBACKEND", "agg")
     stand_in.register()
-    mock_cupy.register()
+    if config.getoption("--host-cupy") or not config.getoption("--device"):
+        host_cupy.install()
     try:
         backend_named(config.getoption("--device") or "cpu")
     except (RuntimeError, ValueError) as error:
@@ -35,11 +42,18 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "device" not in metafunc.fixturenames:
         return
-    devices = ["cpu", "stand-in", "emulated", "mock-cupy"]
+    devices = ["cpu", "stand-in", "emulated", host_cupy.DEVICES[0]]
     if metafunc.definition.get_closest_marker("heavy"):
         devices.remove("emulated")
     chosen = metafunc.config.getoption("--device")
     metafunc.parametrize("device", [chosen] if chosen else devices, indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"device", "gpu"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("on_device")
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +65,42 @@ def _clean_environment(monkeypatch, doctest_namespace):
 @pytest.fixture
 def device(request):
     return backend_named(request.param).name
+
+
+@pytest.fixture
+def gpu(request):
+    """The GPU that `--device` names, or else the first of the host CuPy."""
+    name = request.config.getoption("--device") or host_cupy.DEVICES[0]
+    if not name.startswith("cuda"):
+        pytest.skip("needs CuPy, and --device names no GPU")
+    return backend_named(name).name
+
+
+@pytest.fixture
+def last_gpu(gpu):
+    """One that is not the current GPU, if there are several."""
+    return gpus()[-1].name
+
+
+@pytest.fixture
+def second_gpu(gpu):
+    if len(gpus()) < 2:
+        pytest.skip("needs two GPUs")
+    return "cuda:1"
+
+
+@pytest.fixture
+def host_gpu(gpu):
+    if not host_cupy.is_installed():
+        pytest.skip("needs the host CuPy, which counts launches and waits")
+    return gpu
+
+
+@pytest.fixture
+def card(gpu):
+    if host_cupy.is_installed():
+        pytest.skip("needs a real GPU: pass --device cuda")
+    return gpu
 
 
 @pytest.fixture

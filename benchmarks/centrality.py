@@ -8,8 +8,8 @@ from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
 import gpugraph as gg
 from benchmarks.setting import Setting, check, check_close, networkit_graph
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import unprepared
 
 

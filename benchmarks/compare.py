@@ -10,9 +10,9 @@ import numpy as np
 
 import gpugraph as gg
 from benchmarks.setting import Setting, check, run_alone
+from benchmarks.timing import race
 from gpugraph.bench.quality import nested_accuracies
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import molecules
 
 _ROUNDS, _NODES, _ENCODED, _REPEATS = 5, 30, 8, 3
@@ -109,7 +109,7 @@ def subtrees_at_scale(setting: Setting) -> Iterator[Row]:
 
 
 def gpu_subtrees(setting: Setting) -> Iterator[Row]:
-    batch = _molecules(1_000_000 >> setting.shrink)
+    batch = _molecules(setting.size(1_000_000))
     model = gg.compare.WeisfeilerLehmanKernel(_ROUNDS, output="features")
     calls = (partial(model.fit_transform, each) for each in (batch.to(setting.device), batch))
     ours, theirs = race(*calls, repeats=1)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check_close
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.distributed.graph import SplitGraph
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 import gpugraph as gg
 from benchmarks.setting import Setting, ensmallen_graph
+from benchmarks.timing import race
 from gpugraph.bench.quality import label_f1, read_labels
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import unprepared
 
 

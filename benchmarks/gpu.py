@@ -9,8 +9,9 @@ import numpy as np
 
 import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check, check_close, steps_taken
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import Timed, race
+from gpugraph.bench.timing import Timed
 from gpugraph.bench.workloads import unprepared
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import Operator
@@ -130,8 +131,7 @@ def gpu_walks(setting: Setting) -> Iterator[Row]:
 
 def gpu_deepwalk(setting: Setting) -> Iterator[Row]:
     name, g = setting.rmat(20)
-    gg.deepwalk(g, walks_per_node=1, walk_length=2)
-    (timed,) = race(lambda: gg.deepwalk(unprepared(g), seed=0), repeats=1, warm_up=False)
+    (timed,) = race(lambda: gg.deepwalk(unprepared(g), seed=0), repeats=1)
     z, linked = timed.result, gg.degree(g) > 0
     check(bool((z.any(axis=1) == linked).all()), "the zero vectors are not the isolated nodes")
     # R-MAT has no labels, but a node with one neighbour must end up close to that neighbour.

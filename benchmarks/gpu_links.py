@@ -6,7 +6,7 @@ from typing import Any
 
 import gpugraph as gg
 from benchmarks.gpu_structure import against_cpu
-from benchmarks.links import KATZ_TOL, TOP, katz_problem, pair_lists
+from benchmarks.links import KATZ_TOL, PAIRS, TOP, katz_problem, pair_lists
 from benchmarks.setting import Setting
 from benchmarks.structure import SOURCES
 from gpugraph.bench.report import Row
@@ -16,7 +16,7 @@ _EVERY = 16  # one node in this many gets recommendations, to spare the CPU minu
 
 def gpu_pair_scores(setting: Setting) -> Iterator[Row]:
     name, g = setting.rmat(20)
-    for kind, pairs in pair_lists(g).items():
+    for kind, pairs in pair_lists(g, setting.size(PAIRS)).items():
         yield against_cpu(f"Jaccard, 1M {kind}, {name}", gg.jaccard, g, pairs=pairs)
 
 

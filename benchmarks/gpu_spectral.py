@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 import gpugraph as gg
-from benchmarks.setting import Setting, afresh, check
+from benchmarks.setting import Setting, Skipped, afresh, check, torch_on
 from benchmarks.spectral import (
     NEIGHBOURS,
     PAIRS,
@@ -17,9 +18,8 @@ from benchmarks.spectral import (
     point_clouds,
     worst_residual,
 )
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import workload
 
 _PATIENCE_SECONDS = 5
 _ROWS_PER_TILE = 5_000
@@ -31,7 +31,7 @@ def _cupyx_solvers(adjacency: Any) -> dict[str, Callable[[int], Any]]:
     from cupyx.scipy.sparse.linalg import eigsh, lobpcg
 
     a = csr_matrix(adjacency)
-    start = cupy.random.default_rng(0).standard_normal((a.shape[0], PAIRS))
+    start = cupy.asarray(np.random.default_rng(0).standard_normal((a.shape[0], PAIRS)))
     return {
         "cupyx eigsh": lambda steps: eigsh(a, PAIRS, which="LA", tol=TOL, maxiter=PAIRS * steps),
         "cupyx lobpcg": lambda steps: lobpcg(a, start.copy(), tol=TOL, maxiter=steps),
@@ -55,7 +55,7 @@ def _time_to_converge(solve: Callable[[int], Any], adjacency: Any) -> tuple[floa
 
 def gpu_eigenpairs(setting: Setting) -> Iterator[Row]:
     for name in ("sbm", "grid"):
-        g = workload(name, setting.device)
+        g = setting.workload(name)
         adjacency = normalised_adjacency(g)
         (ours,) = race(
             afresh(gg.laplacian_eigenpairs, g, PAIRS, tol=TOL),
@@ -82,7 +82,7 @@ def _cupy_neighbours(points: Any) -> Any:
 
     lengths, tiles = (
         (points * points).sum(axis=1),
-        cupy.split(points, len(points) // _ROWS_PER_TILE),
+        cupy.array_split(points, max(1, len(points) // _ROWS_PER_TILE)),
     )
     orders = (cupy.argpartition(lengths - (2 * t) @ points.T, NEIGHBOURS, axis=1) for t in tiles)
     return [order[:, : NEIGHBOURS + 1].copy() for order in orders]
@@ -92,9 +92,11 @@ def gpu_neighbours(setting: Setting) -> Iterator[Row]:
     import cupy
 
     peer, search = "torch.cdist, topk", _torch_neighbours
-    if not find_spec("torch"):
+    try:
+        torch_on(setting.device)
+    except (ModuleNotFoundError, Skipped):
         peer, search = "CuPy product, argpartition", _cupy_neighbours
-    for name, on_host in point_clouds():
+    for name, on_host in point_clouds(setting):
         points = cupy.asarray(on_host)
         ours, theirs = race(
             partial(gg.knn_graph, points, NEIGHBOURS, directed=True),
@@ -102,5 +104,5 @@ def gpu_neighbours(setting: Setting) -> Iterator[Row]:
             repeats=2,
         )
         check_neighbours(on_host, ours.result)
-        job = f"Exact {NEIGHBOURS} neighbours, 50,000 x 64, {name}"
+        job = f"Exact {NEIGHBOURS} neighbours, {len(points):,} x 64, {name}"
         yield Row(job, 1e3 * ours.seconds, "ms", peer, 1e3 * theirs.seconds, 1)

@@ -8,9 +8,9 @@ import numpy as np
 import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check
 from benchmarks.structure import SOURCES, linked_sample
+from benchmarks.timing import race
 from gpugraph.backend import move
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 
 _HARMONIC_SOURCES = 16_384
 _WORTH_REPEATING_SECONDS = 3

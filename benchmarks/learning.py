@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 import gpugraph as gg
-from benchmarks.setting import Setting, afresh, check
+from benchmarks.setting import Setting, afresh, check, torch_on
+from benchmarks.timing import race
 from gpugraph.backend import move
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import workload
 from gpugraph.embedding.objectives import Objective
 from gpugraph.embedding.similarities import sampler_for
 from gpugraph.embedding.trainer import PairBatch, Trainer
@@ -51,9 +50,7 @@ def _last_loss(step: Callable[[PairBatch], Any], batches: list[PairBatch]) -> fl
 
 
 def batched_step(setting: Setting) -> Iterator[Row]:
-    import torch
-
-    torch.set_num_threads(setting.threads)
+    torch_on(setting.device).set_num_threads(setting.threads)
     (name, g), target = setting.rmat(18), 2 if setting.device == "cpu" else 1
     backend, sample = g._backend, sampler_for(g, "edges", True, 0)
     assert sample is not None
@@ -101,10 +98,8 @@ def _torch_gcn(g: gg.Graph, features: Any, labels: Any) -> float:
 
 def gcn_epoch(setting: Setting) -> Iterator[Row]:
     """Without dropout, at which PyTorch is slow on a CPU, and with every node labelled."""
-    import torch
-
-    torch.set_num_threads(setting.threads)
-    g, rng = workload("sbm", setting.device), np.random.default_rng(0)
+    torch_on(setting.device).set_num_threads(setting.threads)
+    g, rng = setting.workload("sbm"), np.random.default_rng(0)
     blocks = np.arange(g.n_nodes) * _CLASSES // g.n_nodes
     noisy = (
         rng.normal(size=(g.n_nodes, _FEATURES)) + rng.normal(0, 0.1, (_CLASSES, _FEATURES))[blocks]

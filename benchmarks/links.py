@@ -12,9 +12,9 @@ from scipy.sparse.linalg import cg
 import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check, edge_ends
 from benchmarks.structure import SOURCES, linked_sample
+from benchmarks.timing import race
 from gpugraph.backend.threads import parallel_map
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 
 PAIRS = 1_000_000
 KATZ_TOL = 1e-6
@@ -25,11 +25,11 @@ _TARGETS_PER_SOURCE = 1000
 _LEAVES = 100_000
 
 
-def pair_lists(g: gg.Graph) -> dict[str, np.ndarray]:
+def pair_lists(g: gg.Graph, count: int = PAIRS) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     return {
-        "uniform pairs": rng.integers(0, g.n_nodes, (PAIRS, 2)),
-        "pairs from the edges": rng.choice(np.column_stack(edge_ends(g)), PAIRS),
+        "uniform pairs": rng.integers(0, g.n_nodes, (count, 2)),
+        "pairs from the edges": rng.choice(np.column_stack(edge_ends(g)), count),
     }
 
 

@@ -13,9 +13,9 @@ from sklearn.base import clone
 
 import gpugraph as gg
 from benchmarks.setting import Setting, check, run_alone
+from benchmarks.timing import race
 from gpugraph.backend import backend_named, move
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.bench.workloads import swiss_roll
 
 _NEIGHBOURS, _LANDMARKS, _KERNEL_LANDMARKS = 10, 256, 1000
@@ -135,22 +135,21 @@ def faces(setting: Setting) -> Iterator[Row]:
 
 
 def gpu_manifold(setting: Setting) -> Iterator[Row]:
-    n = 50_000 >> setting.shrink
+    n = setting.size(50_000)
     x, turn = swiss_roll(n, np.random.default_rng(0))
     classes, there = turn.astype(int), backend_named(setting.device)
-    kernel_mfa = gg.manifold.MFA(2, form="kernel", n_landmarks=_KERNEL_LANDMARKS)
+    kernel_mfa = gg.manifold.MFA(2, form="kernel", n_landmarks=min(_KERNEL_LANDMARKS, n // 2))
     for name, model in [
         ("ISOMAP, exact", gg.manifold.Isomap()),
         ("Kernel MFA, 1,000 landmarks", kernel_mfa),
         ("t-SNE", gg.manifold.TSNE()),
     ]:
         on_gpu, on_cpu = clone(model), clone(model)
-        ours, theirs = race(
-            _ours(on_gpu, move(x, there), move(classes, there)),
-            _ours(on_cpu, x, classes),
-            repeats=1,
-            warm_up=False,
+        # At its full size, since CuPy compiles other kernels for other shapes.
+        (ours,) = race(
+            partial(on_gpu.fit_transform, move(x, there), move(classes, there)), repeats=1
         )
+        (theirs,) = race(_ours(on_cpu, x, classes), repeats=1, warm_up=False)
         if name == "t-SNE":
             check(
                 abs(on_gpu.kl_divergence_ / on_cpu.kl_divergence_ - 1) < 0.02, "the losses differ"

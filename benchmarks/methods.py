@@ -11,9 +11,9 @@ import scipy.io
 import gpugraph as gg
 from benchmarks.embedding import labelled_graph
 from benchmarks.setting import Setting, run_alone
+from benchmarks.timing import race
 from gpugraph.bench.quality import label_f1
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.linalg.points import unit_rows
 
 

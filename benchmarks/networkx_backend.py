@@ -6,8 +6,8 @@ from functools import partial
 from unittest.mock import patch
 
 from benchmarks.setting import Setting, check
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 
 
 def networkx_betweenness(setting: Setting) -> Iterator[Row]:

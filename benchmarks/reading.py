@@ -16,8 +16,8 @@ from pyarrow import csv
 
 import gpugraph as gg
 from benchmarks.setting import Setting, check
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 
 # With bytecode kept between runs, as pip leaves it, even where the environment forbids writing it.
 _IMPORT = """

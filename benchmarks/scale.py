@@ -10,10 +10,10 @@ import numpy as np
 
 import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check, check_close, run_alone
+from benchmarks.timing import race
 from gpugraph.backend import HOST
 from gpugraph.bench.bandwidth import copy_bandwidth, product_traffic
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
 from gpugraph.graph.ids import NodeIndex
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.product import SparseProduct

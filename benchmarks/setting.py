@@ -14,6 +14,7 @@ import gpugraph as gg
 from gpugraph.bench.checks import require
 from gpugraph.bench.workloads import unprepared, workload
 
+_SMALLEST_SIZE = 300
 _ALONE = """
 import re, time, numpy as np, gpugraph as gg
 gg.config(threads={threads})
@@ -28,7 +29,7 @@ print(seconds, peak * 1024e-9, int({verdict}))
 
 
 class Skipped(Exception):
-    """A benchmark lacks its data."""
+    """A benchmark lacks its data or its peer."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,17 @@ class Setting:
     threads: int
     data: Path | None
     scratch: Path
-    shrink: int  # how many R-MAT scales below the stated ones to run
+    shrink: int  # how many times to halve the stated sizes
 
     def rmat(self, scale: int, dtype: str = "float64") -> tuple[str, gg.Graph]:
         name = f"rmat{max(scale - self.shrink, 8)}"
         return name, workload(name, self.device, dtype)
+
+    def workload(self, name: str) -> gg.Graph:
+        return workload(name, self.device, shrink=self.shrink)
+
+    def size(self, stated: int) -> int:
+        return max(stated >> self.shrink, min(stated, _SMALLEST_SIZE))
 
     def folder(self, name: str) -> Path:
         if self.data is None:
@@ -55,6 +62,14 @@ class Setting:
         options = csv.WriteOptions(include_header=False, delimiter=" ")
         csv.write_csv(pa.table(ends, names=["u", "v"]), path, options)
         return path
+
+
+def torch_on(device: str) -> Any:
+    import torch
+
+    if device != "cpu" and not torch.cuda.is_available():
+        raise Skipped("PyTorch sees no GPU")
+    return torch
 
 
 def run_alone(setting: Setting, prepare: str, timed: str, verdict: str) -> tuple[float, float]:

@@ -10,9 +10,9 @@ from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 import gpugraph as gg
 from benchmarks.setting import Setting, afresh, check, networkit_graph
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import swiss_roll, unprepared, workload
+from gpugraph.bench.workloads import swiss_roll, unprepared
 
 PAIRS, TOL, NEIGHBOURS = 16, 1e-6, 15
 _SHIFT = -1e-6  # shift-invert is fastest just below the null vector
@@ -55,7 +55,7 @@ def eigenpairs(setting: Setting) -> Iterator[Row]:
         ("sbm", "SciPy eigsh", _largest_of_adjacency),
         ("grid", "SciPy shift-invert", _shift_invert),
     ]:
-        g = workload(name, setting.device)
+        g = setting.workload(name)
         adjacency = normalised_adjacency(g)
         ours, theirs = race(
             afresh(gg.laplacian_eigenpairs, g, PAIRS, tol=TOL),
@@ -74,7 +74,7 @@ def clustering(setting: Setting) -> Iterator[Row]:
     from sklearn.cluster import spectral_clustering
     from sklearn.metrics import adjusted_rand_score
 
-    g = workload("sbm", setting.device)
+    g = setting.workload("sbm")
     a, truth = g.to("cpu").to_sparse(), g.nodes // (g.n_nodes // _PARTS)
     ours, theirs = race(
         lambda: gg.spectral_clustering(unprepared(g), _PARTS),
@@ -104,9 +104,9 @@ def components(setting: Setting) -> Iterator[Row]:
     yield Row(f"Components, {name}", 1e3 * ours.seconds, "ms", "NetworKit", 1e3 * theirs.seconds, 5)
 
 
-def point_clouds() -> Iterator[tuple[str, np.ndarray]]:
+def point_clouds(setting: Setting) -> Iterator[tuple[str, np.ndarray]]:
     """50,000 x 64: a Swiss roll turned into that space, and noise that fills it."""
-    random, n = np.random.default_rng(0), 50_000
+    random, n = np.random.default_rng(0), setting.size(50_000)
     yield "Swiss roll", swiss_roll(n, random)[0].astype(np.float32)
     yield "Gaussian", random.standard_normal((n, 64), np.float32)
 
@@ -129,12 +129,12 @@ def neighbours(setting: Setting) -> Iterator[Row]:
         index.add(points)
         return index.search(points, NEIGHBOURS + 1)
 
-    for name, points in point_clouds():
+    for name, points in point_clouds(setting):
         ours, theirs = race(
             partial(gg.knn_graph, points, NEIGHBOURS, directed=True, device=setting.device),
             partial(peer, points),
             repeats=2,
         )
         check_neighbours(points, ours.result)
-        job = f"Exact {NEIGHBOURS} neighbours, 50,000 x 64, {name}"
+        job = f"Exact {NEIGHBOURS} neighbours, {len(points):,} x 64, {name}"
         yield Row(job, ours.seconds, "s", "faiss IndexFlatL2", theirs.seconds, 1)

@@ -16,9 +16,8 @@ from benchmarks.setting import (
     ensmallen_graph,
     networkit_graph,
 )
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import race
-from gpugraph.bench.workloads import workload
 
 SOURCES = 256
 
@@ -30,7 +29,7 @@ def linked_sample(g: gg.Graph, count: int) -> np.ndarray:
 
 
 def _wide_and_thin(setting: Setting) -> list[tuple[str, gg.Graph]]:
-    return [setting.rmat(18), ("grid", workload("grid", setting.device))]
+    return [setting.rmat(18), ("grid", setting.workload("grid"))]
 
 
 def one_search(setting: Setting) -> Iterator[Row]:
@@ -108,7 +107,7 @@ def orbits(setting: Setting) -> Iterator[Row]:
 
     for name in ("sbm", "BlogCatalog"):
         if name == "sbm":
-            g = workload(name, setting.device)
+            g = setting.workload(name)
         else:
             g = gg.read_graph(setting.folder("blogcatalog") / "edges.txt.gz", device=setting.device)
         (ours,) = race(afresh(gg.graphlet_degrees, g), repeats=3)

@@ -8,8 +8,9 @@ import numpy as np
 
 import gpugraph as gg
 from benchmarks.setting import Setting, check, ensmallen_graph, steps_taken
+from benchmarks.timing import race
 from gpugraph.bench.report import Row
-from gpugraph.bench.timing import Timed, race
+from gpugraph.bench.timing import Timed
 from gpugraph.bench.workloads import unprepared
 
 

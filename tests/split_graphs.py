@@ -1,7 +1,11 @@
 """What the tests of graphs on workers share."""
 
+from contextlib import contextmanager
+
 import pyarrow as pa
 import pyarrow.parquet as pq
+from distributed import Client, LocalCluster
+from distributed.comm import inproc
 
 import gpugraph as gg
 from tests.support import assert_equal, edge_dict, random_networkx
@@ -40,3 +44,16 @@ def write_parts(folder, source, target, weight=None):
     (parts / "3.csv").write_text("")
     (parts / "_SUCCESS").write_text("not a part")
     return parts, folder / "whole.parquet"
+
+
+@contextmanager
+def cluster_in_this_process():
+    """Three workers that see this process's stand-ins for a GPU."""
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    inproc.global_manager._ip = "127.0.0.1"  # or Dask looks for this machine's outward address
+    options = {"dashboard_address": None, "scheduler_kwargs": quiet}
+    with (
+        LocalCluster(n_workers=3, threads_per_worker=1, processes=False, **options) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client

@@ -17,6 +17,11 @@ PEOPLE = "Source,Target,Weight\nJon,Arya,2\nArya,Jon,2\nJon,Sam,1\nSam,007,0.5\n
 LAPLACIANS = ["unnormalized", "symmetric", "random_walk"]
 
 
+def polars():
+    """A GPU machine may lack it, and it is too large to pack for what it adds there."""
+    return pytest.importorskip("polars")
+
+
 def on(device, values):
     return move(np.asarray(values), backend_named(device))
 

@@ -12,7 +12,7 @@ import gpugraph as gg
 from gpugraph.backend import HOST, backend_named, devices
 from gpugraph.bench import bandwidth, checks, jobs, timing
 from gpugraph.bench.measure import measure
-from tests.devices import mock_cupy, stand_in
+from tests.devices import stand_in
 from tests.support import KINDS, random_networkx
 
 
@@ -129,7 +129,7 @@ def test_right_results_pass_on_loops_dead_ends_and_isolated_nodes(directed, weig
     assert [row.problem for row in outcomes.values()] == [None] * len(outcomes)
 
 
-@pytest.mark.parametrize("where", ["cpu", mock_cupy.NAME])
+@pytest.mark.parametrize("where", ["cpu", "stand-in"])
 @pytest.mark.parametrize(("job", "spoil"), FAULTS, ids=[job for job, _ in FAULTS])
 def test_a_wrong_result_is_shown_and_fails_the_command(bench, monkeypatch, job, spoil, where):
     plant(monkeypatch, job, spoil, where)
@@ -186,18 +186,17 @@ def test_the_clock_is_read_only_while_the_device_is_idle(monkeypatch):
     assert events == ["wait", "clock", "call", "wait", "clock"]
 
 
-def test_a_gpu_is_used_if_one_is_found(bench, monkeypatch):
+def test_a_gpu_is_used_if_one_is_found(bench, monkeypatch, gpu):
     def none():
         raise RuntimeError("no driver")
 
-    monkeypatch.setitem(devices.backends, "cuda", backend_named(mock_cupy.NAME))
     outcome = bench("--scales 4 --jobs bfs")
-    assert fields(outcome.rows[1:], "device", "peak_bytes") == [("mock-cupy", mock_cupy.POOL_BYTES)]
-    assert outcome.machine["devices"]["mock-cupy"]["model"] == "Mock GPU"
+    assert fields(outcome.rows[1:], "device") == [(gpu,)]
+    assert outcome.rows[1]["peak_bytes"] > 0
+    assert outcome.machine["devices"][gpu]["model"] == backend_named(gpu).model()
     with monkeypatch.context() as patch:
         patch.setenv("GPUGRAPH_DEVICE", "cpu")
         assert fields(bench("--scales 4 --jobs bfs").rows, "device") == [("cpu",)]
-    monkeypatch.delitem(devices.backends, "cuda")
     monkeypatch.setattr(devices, "gpus", none)
     outcome = bench("--scales 4 --jobs bfs")
     assert (outcome.status, len(outcome.rows)) == (0, 1)
@@ -222,13 +221,13 @@ def test_a_scale_that_cannot_fit_is_skipped_with_its_need(bench):
     assert "nothing was measured" in bench("--scales 16 --memory 1MB --device cpu").status
 
 
-def test_a_job_that_does_not_fit_the_gpu_keeps_its_cpu_row(bench, monkeypatch):
+def test_a_job_that_does_not_fit_the_gpu_keeps_its_cpu_row(bench, monkeypatch, gpu):
     def run_out(result):
         raise MemoryError("out of memory")
 
-    plant(monkeypatch, "bfs", run_out, mock_cupy.NAME)
-    outcome = bench("--scales 4 --jobs bfs,components --device mock-cupy")
-    assert fields(outcome.skipped, "job", "device") == [("bfs", "mock-cupy")]
+    plant(monkeypatch, "bfs", run_out, gpu)
+    outcome = bench(f"--scales 4 --jobs bfs,components --device {gpu}")
+    assert fields(outcome.skipped, "job", "device") == [("bfs", gpu)]
     assert (outcome.status, len(outcome.rows)) == (0, 3)
 
 
@@ -245,10 +244,10 @@ def test_ctrl_c_keeps_what_was_measured(bench, monkeypatch):
 
 @pytest.mark.parametrize(
     ("graphs", "label"),
-    [("in.csv", "mock-cupy, with transfers"), ("--scales 4,5", "bfs, mock-cupy")],
+    [("in.csv", "stand-in, with transfers"), ("--scales 4,5", "bfs, stand-in")],
 )
 def test_the_plot_shows_both_devices(bench, graphs, label):
-    assert bench(f"{graphs} --jobs bfs --device mock-cupy --plot out.svg").status == 0
+    assert bench(f"{graphs} --jobs bfs --device stand-in --plot out.svg").status == 0
     assert label in Path("out.svg").read_text()
 
 

@@ -14,13 +14,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from distributed import Client, LocalCluster
-from distributed.comm import inproc
+from distributed import Client
 
 import gpugraph as gg
 from gpugraph.distributed import cluster, copies
 from gpugraph.distributed.graph import ON_BLOCKS, ON_COPIES
-from tests.split_graphs import assert_same_graph, graph, held_by_workers, write_parts
+from tests.split_graphs import (
+    assert_same_graph,
+    cluster_in_this_process,
+    graph,
+    held_by_workers,
+    write_parts,
+)
 from tests.support import KINDS, LAPLACIANS, assert_close, assert_equal
 
 partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
@@ -106,14 +111,7 @@ def test_graphs_with_no_edges(nodes):
 
 @pytest.fixture(scope="module")
 def in_process():
-    """Three workers that see this process's stand-ins for a GPU."""
-    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    inproc.global_manager._ip = "127.0.0.1"  # or Dask looks for this machine's outward address
-    options = {"dashboard_address": None, "scheduler_kwargs": quiet}
-    with (
-        LocalCluster(n_workers=3, threads_per_worker=1, processes=False, **options) as workers,
-        Client(workers, set_as_default=False) as client,
-    ):
+    with cluster_in_this_process() as client:
         yield client
 
 

@@ -67,8 +67,7 @@ def test_results_stay_on_the_device_in_the_dtype_and_survive_pickling(model, dev
     assert_close(result, gg.to_numpy(model.embedding_), 1e-4)
     assert_equal(x, X.astype(np.float32))
     assert type(model.transform(X)) is np.ndarray
-    if device != "mock-cupy":  # whose module is a private copy
-        assert_close(pickle.loads(pickle.dumps(model)).transform(x), gg.to_numpy(result))
+    assert_close(pickle.loads(pickle.dumps(model)).transform(x), gg.to_numpy(result))
 
 
 @each_model

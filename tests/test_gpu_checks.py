@@ -6,7 +6,6 @@ from cupy.cuda.compiler import CompileException
 
 import gpugraph as gg
 from gpugraph.backend import HOST, backend_named, cuda_compiler
-from gpugraph.backend.devices import backends
 from gpugraph.backend.intrinsics import (
     LANES,
     int64,
@@ -21,8 +20,8 @@ from gpugraph.backend.intrinsics import (
     workers,
 )
 from gpugraph.backend.kernel import helper, kernel
-from tests.devices import mock_cupy, nvrtc
-from tests.devices.emulator import KernelFault
+from tests.devices import host_cupy, nvrtc
+from tests.devices.native import KernelFault
 from tests.devices.stand_in import at_most
 from tests.every_kernel import KERNELS, results_of_every_kernel
 from tests.support import on
@@ -166,23 +165,35 @@ def test_the_emulator_shows_a_product_that_overflows_only_on_the_gpu():
     assert results == {"cpu": 1 << 32, EMULATED: 0}
 
 
-def test_the_mock_refuses_calls_that_cupy_lacks():
-    cupy = mock_cupy.load_cuda_module().cupy
-    x = cupy.arange(3)
-    with pytest.raises(AttributeError, match="errstate"):
-        cupy.errstate(over="ignore")
-    with pytest.raises(TypeError, match="unexpected keyword argument 'where'"):
-        cupy.sum(x, where=True)
-    with pytest.raises(TypeError, match="no NumPy array"):
-        x + np.arange(3)
+def test_the_host_cupy_shows_the_assert_that_a_view_would_trip(host_gpu, monkeypatch):
+    monkeypatch.setattr(cuda_compiler, "_safe_for_a_kernel", lambda arg, gpu: arg)
+    with pytest.raises(KernelFault, match=r"strides\[_ndim-1\] == sizeof\(T\).*carray.cuh"):
+        gg.rooted_pagerank(gg.grid_graph(1, 4, device=host_gpu), [(0, 3), (1, 3)])
 
 
-def test_the_mock_has_the_quirks_of_cupyx_sparse():
-    backend = backends[mock_cupy.NAME]
-    offsets, indices = (on(backend.name, np.int32(x)) for x in ([0, 1, 2], [1, 0]))
-    with pytest.raises(ValueError, match="no integers"):
-        backend.sparse_matrix(offsets, indices, indices)
-    matrix = backend.sparse_matrix(offsets, indices, on(backend.name, np.ones(2)))
-    product = matrix @ on(backend.name, np.ones((2, 3)))
-    with pytest.raises(ValueError, match="contiguous"):
-        backend.launch(_mixed_minimum, 2, product)
+def test_the_host_cupy_refuses_an_array_of_another_device(host_gpu):
+    with pytest.raises(ValueError, match="different from the current device"):
+        on("cuda:1", [1, 2]) + 1
+
+
+def test_the_host_cupy_ignores_a_failed_solve_as_cupy_does(host_gpu):
+    xp = backend_named(host_gpu).xp
+    assert not xp.isfinite(xp.linalg.solve(xp.ones((2, 2)), xp.eye(2))).any()
+
+
+def test_the_host_cupy_counts_what_cupy_itself_does(host_gpu):
+    x = on(host_gpu, np.arange(100.0))
+    with host_cupy.counted() as traffic:
+        y = 2 * x + 1
+    assert (traffic.launches, traffic.waits, traffic.copied_bytes) == (2, 0, 0)
+    with host_cupy.counted() as traffic:
+        y[y > 3]
+    assert traffic.waits == 1
+    with host_cupy.counted() as traffic:
+        y.get()
+    assert (traffic.launches, traffic.waits, traffic.copied_bytes) == (0, 1, 800)
+
+
+def test_the_host_cupy_runs_out_of_memory_as_a_gpu_does(host_gpu):
+    with pytest.raises(MemoryError, match="Out of memory allocating"):
+        backend_named(host_gpu).empty(1 << 40, np.uint8)

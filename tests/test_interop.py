@@ -7,19 +7,23 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
 from gpugraph.kernels import edge_keys
-from tests.support import assert_close, assert_equal, edge_dict, edges, on
+from tests.support import assert_close, assert_equal, edge_dict, edges, on, polars
+
+
+def polars_frame(columns):
+    return polars().DataFrame(columns)
+
 
 FRAMES = {
     "pandas": pd.DataFrame,
     "pandas with Arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
-    "polars": pl.DataFrame,
+    "polars": polars_frame,
     "pyarrow": pa.table,
 }
 EDGES = {"source": [7, 8, 9], "target": [8, 9, 9], "Weight": [1.5, 2.0, 3.0], "day": [1, 2, 3]}
@@ -73,11 +77,11 @@ def test_a_frame_gives_the_graph_of_its_columns(device, frame):
     "frame",
     [
         pd.DataFrame,
-        pl.DataFrame,
+        polars_frame,
         pa.table,
         lambda columns: pd.DataFrame(columns, dtype="category", index=[9, 4]),
         lambda columns: pd.DataFrame(columns, dtype=object),
-        lambda columns: pl.DataFrame(columns).cast(pl.Categorical),
+        lambda columns: polars_frame(columns).cast(polars().Categorical),
     ],
 )
 def test_text_ids_stay_text(frame):
@@ -90,16 +94,9 @@ def test_columns_may_be_numbered():
     assert edge_dict(g) == {(5, 6): 2}
 
 
-def test_columns_on_a_device_stay_there(device, monkeypatch):
-    """cuDF's `to_cupy`, lent to pandas."""
-
-    def to_cupy(series, copy):
-        return on(device, series.to_numpy())
-
-    monkeypatch.setattr(pd.Series, "to_cupy", to_cupy, raising=False)
-    g = gg.Graph.from_dataframe(pd.DataFrame(EDGES))
-    assert (g.device, g.n_edges) == (device, 3)
+def test_a_frame_for_cudf_is_made_of_the_devices_own_arrays(device, monkeypatch):
     monkeypatch.setitem(sys.modules, "cudf", SimpleNamespace(DataFrame=dict))
+    g = gg.grid_graph(2, 2, device=device)
     columns = gg.to_frame(g, rank := gg.pagerank(g), library="cudf")
     assert backend_named(device).owns(columns["node"])
     assert columns["value"] is rank
@@ -115,7 +112,6 @@ def test_a_null_is_named(frame, column):
 @pytest.mark.parametrize(
     ("frame", "message"),
     [
-        (pl.LazyFrame(EDGES), "collect it first"),
         (EDGES, "frame, not dict"),
         (pd.DataFrame(EDGES).set_index("source"), "call reset_index"),
         (pd.DataFrame(EDGES | {"source": [1, "a", 2]}), "'source' is not all numbers or all str"),
@@ -127,6 +123,11 @@ def test_a_null_is_named(frame, column):
 def test_a_bad_frame_is_named(frame, message):
     with pytest.raises((TypeError, ValueError), match=message):
         gg.Graph.from_dataframe(frame)
+
+
+def test_a_lazy_frame_is_named():
+    with pytest.raises(TypeError, match="collect it first"):
+        gg.Graph.from_dataframe(polars().LazyFrame(EDGES))
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -165,6 +166,7 @@ def test_a_result_enters_a_frame_without_a_copy(library):
 @every_library
 @pytest.mark.heavy
 def test_each_kind_of_result_is_keyed_by_ids(device, library):
+    pytest.importorskip(library)
     g, pairs = NAMED.to(device), [("b", "007"), ("b", "c")]
 
     def frame(result, **options):
@@ -310,7 +312,7 @@ def test_a_frame_of_other_ids_restarts_nowhere(frame):
 
 
 def test_other_holders_of_edges():
-    names = pl.Series(["a", "b"], dtype=pl.Categorical)
+    names = polars().Series(["a", "b"], dtype=polars().Categorical)
     assert gg.Graph.from_edges(names, names.reverse()).nodes.tolist() == ["a", "b"]
     assert gg.Graph.from_dataframe(pa.record_batch({"Source": [1], "Target": [2]})).n_edges == 1
     with pytest.raises(TypeError, match="pass its column of ids"):
@@ -319,9 +321,9 @@ def test_other_holders_of_edges():
         gg.Graph.from_edge_index(SimpleNamespace(edge_index=[[0], [1]]))
 
 
-def test_arrays_on_two_devices_ask_for_one():
-    with pytest.raises(ValueError, match="on mock-cupy and stand-in; choose one with device="):
-        gg.Graph.from_edges(on("stand-in", [0]), on("mock-cupy", [1]))
+def test_arrays_on_two_devices_ask_for_one(gpu):
+    with pytest.raises(ValueError, match=f"on {gpu} and stand-in; choose one with device="):
+        gg.Graph.from_edges(on("stand-in", [0]), on(gpu, [1]))
 
 
 @every_library

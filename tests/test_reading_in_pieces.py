@@ -6,14 +6,13 @@ import threading
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import gpugraph as gg
 from gpugraph.distributed.parts import _SORTED_AT_ONCE
-from tests.support import assert_close, dense, edge_dict
+from tests.support import assert_close, dense, edge_dict, polars
 
 _ROWS = np.random.default_rng(0).integers(60, size=(400, 2)).tolist()
 _BANNER = "%%MatrixMarket matrix coordinate real symmetric"
@@ -78,7 +77,7 @@ def test_parquet_ids_of_the_wrong_type(tmp_path):
     "column",
     [
         lambda names: pd.Series(pd.Categorical(names, ["unused", "c", "b", "a"])),
-        lambda names: pl.Series(["unused", *names], dtype=pl.Categorical)[1:],
+        lambda names: polars().Series(["unused", *names], dtype=polars().Categorical)[1:],
         lambda names: pa.chunked_array([[name] for name in names], pa.dictionary("int8", "string")),
     ],
     ids=["pandas", "polars", "chunks"],

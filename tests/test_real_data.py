@@ -13,7 +13,7 @@ from benchmarks import link_quality, manifold
 from benchmarks.compare import kernel_accuracy
 from benchmarks.methods import cora_accuracy
 from gpugraph.bench.quality import label_f1, read_labels
-from tests.devices import mock_cupy
+from tests.devices import host_cupy
 from tests.support import assert_close, assert_equal, to_scipy
 
 
@@ -200,11 +200,15 @@ def test_deepwalk_classifies_cora(device, data, deterministic):
     assert label_f1(vectors, read_labels(g, data / "cora" / "nodes.csv"))[0] > 79
 
 
+def stands_in(device):
+    return device == "stand-in" or (device != "cpu" and host_cupy.is_installed())
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize("name", link_quality.NODES)
 def test_published_link_aucs(device, data, name):
-    if device in ("stand-in", mock_cupy.NAME) and name != "USAir":
-        pytest.skip("these run the CPU's kernels, so one network is enough")
+    if stands_in(device) and name != "USAir":
+        pytest.skip("a stand-in for a GPU is slow, so one network is enough")
     means, margins = link_quality.published(name)
     gaps = link_quality.mean_aucs(data / "linkpred", name, device) - means
     assert (abs(gaps) <= margins).all(), gaps
@@ -212,7 +216,7 @@ def test_published_link_aucs(device, data, name):
 
 @pytest.mark.heavy
 def test_gcn_reaches_its_published_accuracy_on_cora(device, data):
-    seeds = 3 if device in ("stand-in", mock_cupy.NAME) else 20
+    seeds = 3 if stands_in(device) else 20
     assert cora_accuracy(data / "cora", device, gg.gnn.GCN, seeds) >= 81
 
 

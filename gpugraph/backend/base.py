@@ -17,7 +17,6 @@ Result = TypeVar("Result")
 
 # Asking a device for its free memory costs more than a job this small.
 _ALWAYS_FITS = 1 << 26
-_WARPS = 8192
 
 
 class Backend(ABC):
@@ -93,7 +92,7 @@ class Backend(ABC):
         return False
 
     def peak_memory(self) -> int | None:
-        """The most bytes that this process has held on the device since the last reset."""
+        """End the measurement: the most bytes that this process has held on the device in it."""
         return None
 
     def large_algebra(self) -> AbstractContextManager[object]:
@@ -130,7 +129,7 @@ class Backend(ABC):
 
     def teams_at_once(self) -> int:
         """About how many teams it takes to keep the device busy."""
-        return settings.threads if self.lanes == 1 else _WARPS
+        return settings.threads
 
     def tile_bytes(self) -> int:
         return min(self.best_tile, self.memory_budget() // 8)
@@ -169,6 +168,10 @@ class Backend(ABC):
 
     def arange(self, stop: int, dtype: Any) -> Array:
         return self.xp.arange(stop, dtype=dtype, device=self.device)
+
+    def copy(self, array: Array) -> Array:
+        """On this device, whichever is current."""
+        return self.xp.asarray(array, copy=True, device=self.device)
 
     def read(self, *scalars: Array) -> list[Any]:
         """Bring several scalars of one dtype to the host with a single wait."""

@@ -1,28 +1,36 @@
 """An NVIDIA GPU: CuPy arrays, cupyx sparse matrices and kernels on the caller's stream."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import cupy
+import cupyx
 import numpy as np
-from array_api_compat import cupy as namespace
+from cupy.cuda import runtime
 from cupyx.scipy import sparse
 
+from gpugraph.backend import cuda_memory
 from gpugraph.backend.base import Array, Backend
 from gpugraph.backend.cuda_compiler import LANES, STRIP, launch_on_gpu
+from gpugraph.backend.cuda_namespace import namespace
 from gpugraph.backend.kernel import Kernel
 
 _MOST_BLOCK_ENTRIES = 2**31 - 1
 
 
 def current_gpu() -> int:
-    return cupy.cuda.runtime.getDevice()
+    return runtime.getDevice()
 
 
 def gpu_count() -> int:
-    return cupy.cuda.runtime.getDeviceCount()
+    return runtime.getDeviceCount()
+
+
+def gpu_holding(address: int) -> int:
+    """An empty array has no address, and may as well be on the current GPU."""
+    return runtime.pointerGetAttributes(address).device if address else current_gpu()
 
 
 class CudaBackend(Backend):
@@ -36,7 +44,7 @@ class CudaBackend(Backend):
         self.device = cupy.cuda.Device(number)
 
     def model(self) -> str:
-        return cupy.cuda.runtime.getDeviceProperties(self.number)["name"].decode()
+        return runtime.getDeviceProperties(self.number)["name"].decode()
 
     def owns(self, array: Any) -> bool:
         return isinstance(array, cupy.ndarray) and array.device.id == self.number
@@ -45,9 +53,10 @@ class CudaBackend(Backend):
         with self.active():
             return cupy.asarray(array)
 
-    def from_dlpack(self, array: object) -> Array:
+    def borrow(self, array: object) -> Array:
+        """Another library's array on this GPU, ordered before the work on the current stream."""
         with self.active():
-            return cupy.from_dlpack(array)
+            return cupy.from_dlpack(array) if hasattr(array, "__dlpack__") else cupy.asarray(array)
 
     def to_numpy(self, array: Array) -> np.ndarray:
         with self.active():
@@ -67,6 +76,15 @@ class CudaBackend(Backend):
     ) -> None:
         if items > 0:
             launch_on_gpu(kernel, items, args, max_teams, constants)
+
+    def teams_at_once(self) -> int:
+        return self._resident_warps
+
+    @cached_property
+    def _resident_warps(self) -> int:
+        ask = partial(runtime.deviceGetAttribute, device=self.number)
+        threads = ask(runtime.cudaDevAttrMaxThreadsPerMultiProcessor)
+        return ask(runtime.cudaDevAttrMultiProcessorCount) * threads // LANES
 
     def sort(self, keys: Array) -> Array:
         keys.sort()
@@ -102,28 +120,30 @@ class CudaBackend(Backend):
 
     def free_memory(self) -> int:
         with self.active():
-            return cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+            return cuda_memory.free_bytes()
 
     def description(self) -> dict[str, Any]:
-        driver = cupy.cuda.runtime.driverGetVersion()
+        driver = runtime.driverGetVersion()
         return {"model": self.model(), "cupy": cupy.__version__, "cuda_driver": driver}
 
     def reset_peak_memory(self) -> bool:
         with self.active():
-            cupy.get_default_memory_pool().free_all_blocks()
+            self._finish_peak = cuda_memory.watch_peak()
         return True
 
     def peak_memory(self) -> int | None:
-        """The pool keeps what it is given, so its size is its peak."""
         with self.active():
-            return cupy.get_default_memory_pool().total_bytes()
+            return self._finish_peak()
 
     def synchronize(self) -> None:
         with self.active():
             cupy.cuda.get_current_stream().synchronize()
 
-    def active(self) -> AbstractContextManager[object]:
-        return cupy.cuda.Device(self.number)
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        # By default CuPy ignores a solver's failure, and returns NaN where NumPy raises.
+        with cupy.cuda.Device(self.number), cupyx.errstate(linalg="raise"):
+            yield
 
 
 def _csr(offsets: Array, indices: Array, values: Array, columns: int) -> Any:

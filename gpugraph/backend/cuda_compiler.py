@@ -191,15 +191,19 @@ def kernel_arguments(items: int, args: Sequence[Any]) -> tuple[tuple[Any, ...], 
     return typed, tuple((arg.dtype, arg.ndim) for arg in typed)
 
 
-def _with_plain_strides(arg: Any) -> Any:
-    """The same memory, with the strides that its shape implies.
+def _safe_for_a_kernel(arg: Any, gpu: int) -> Any:
+    """A kernel that fails an assert, or reads another GPU's memory, ends the CUDA context.
 
-    An axis of length 1 may have any stride in a contiguous array: `x[:, None]` has 0. But a kernel's
-    `table[row]` asserts the last stride, and a failed assert ends the CUDA context.
+    An axis of length 1 may have any stride in a contiguous array: `x[:, None]` has 0. But a
+    kernel's `table[row]` asserts the strides, so such an array gets those that its shape implies.
     """
-    if 1 not in arg.shape and arg.size:
+    if not arg.ndim:
         return arg
-    return cupy.ndarray(arg.shape, arg.dtype, arg.data)
+    if arg.data.device_id != gpu:
+        raise ValueError(f"a kernel on cuda:{gpu} was given an array on cuda:{arg.device.id}")
+    if 1 in arg.shape or not arg.size:
+        return cupy.ndarray(arg.shape, arg.dtype, arg.data)
+    return arg
 
 
 def launch_shape(kernel: Kernel, items: int, max_teams: int | None) -> tuple[int, int]:
@@ -236,6 +240,12 @@ def _load(gpu: int, kernel: Kernel, signature: Signature, **constants: int) -> A
     return compile_with_cache(source.code, source.options).get_function(source.func_name)
 
 
+def forget_kernels() -> None:
+    """Compile each kernel again, since a constant of its module has changed."""
+    transpile.cache_clear()
+    _load.cache_clear()
+
+
 def launch_on_gpu(
     kernel: Kernel,
     items: int,
@@ -246,6 +256,6 @@ def launch_on_gpu(
     """Queue `kernel` on the current stream of the current GPU."""
     typed, signature = kernel_arguments(items, args)
     blocks, threads = launch_shape(kernel, items, max_teams)
-    _load(cupy.cuda.runtime.getDevice(), kernel, signature, **constants)(
-        (blocks,), (threads,), tuple(map(_with_plain_strides, typed))
-    )
+    gpu = cupy.cuda.runtime.getDevice()
+    safe = tuple(_safe_for_a_kernel(arg, gpu) for arg in typed)
+    _load(gpu, kernel, signature, **constants)((blocks,), (threads,), safe)

@@ -68,13 +68,47 @@ def backend_of(values: Any) -> Backend:
     for backend in backends.values():
         if backend.owns(values):
             return backend
+    if is_gpu_frame(values):
+        return _gpu(None)  # cuDF works on the current GPU only
     _check_shareable(values)
     # Arrow arrays are host memory, and their DLPack methods raise for text and nulls.
     if hasattr(values, "__dlpack_device__") and not hasattr(values, "null_count"):
         kind, number = values.__dlpack_device__()
         if kind in _DLPACK_GPU_TYPES:
             return _gpu(number)
+    elif (interface := getattr(values, "__cuda_array_interface__", None)) is not None:
+        gpus()  # whose error says why there is none
+        from gpugraph.backend.cuda import gpu_holding
+
+        return _gpu(gpu_holding(interface["data"][0]))
     return HOST
+
+
+def is_gpu_frame(values: Any) -> bool:
+    """Whether it is a frame, column or index of cuDF, none of which has DLPack or `__array__`."""
+    return hasattr(type(values), "to_cupy")
+
+
+def is_array(values: Any) -> bool:
+    """Whether `as_array` takes it through a protocol, and not as a sequence of Python objects."""
+    return (
+        hasattr(values, "__dlpack__")
+        or is_gpu_frame(values)
+        or hasattr(values, "__cuda_array_interface__")
+    )
+
+
+def without_gpu_frame(values: Any) -> Any:
+    """cuDF's numbers as a CuPy array. Text, categories and nulls take the way of pandas."""
+    if not is_gpu_frame(values):
+        return values
+    is_table = len(values.shape) == 2
+    dtypes = list(values.dtypes) if is_table else [values.dtype]
+    if not all(getattr(dtype, "kind", "O") in "biuf" for dtype in dtypes):
+        return values.to_pandas()
+    if is_table or values.__cuda_array_interface__.get("mask") is None:
+        return values.to_cupy()
+    return values.to_pandas()
 
 
 def _check_shareable(values: Any) -> None:
@@ -114,23 +148,23 @@ def backend_for(device: object, *inputs: object) -> Backend:
 
 def as_array(values: Any) -> tuple[Backend, Array]:
     """`values` as an array of the backend where it lives, sharing its memory if it can."""
-    backend: Any = backend_of(values)
+    backend: Any = backend_of(values := without_gpu_frame(values))
     if backend.owns(values):
         return backend, values
     if backend is not HOST:
-        return backend, backend.from_dlpack(values)
+        return backend, backend.borrow(values)
     if np.ma.is_masked(values):
         raise ValueError("the array has masked entries; fill or remove them first")
     if hasattr(values, "__dlpack__") and not hasattr(values, "__array__"):
         return HOST, np.from_dlpack(values)
-    if isinstance(values, list | tuple) and values and hasattr(values[0], "__dlpack__"):
+    if isinstance(values, list | tuple) and values and is_array(values[0]):
         # NumPy cannot read tensors on a GPU, such as the losses of a training loop.
         values = [each if isinstance(each, np.ndarray) else _on_host(each) for each in values]
     return HOST, np.asarray(values)
 
 
 def _on_host(value: Any) -> Any:
-    return to_numpy(value) if hasattr(value, "__dlpack__") else value
+    return to_numpy(value) if is_array(value) else value
 
 
 def move(values: Any, backend: Backend) -> Array:

@@ -1,7 +1,7 @@
 """Benchmark results as a table and as JSON."""
 
 import platform
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from importlib.metadata import version
 from typing import Any
 
@@ -46,12 +46,16 @@ class Row:
         ours, theirs = (
             "" if x is None else f"{_round(x)} {self.unit}" for x in (self.ours, self.theirs)
         )
-        ratio = "" if self.ratio is None else f"{self.ratio:.1f}x"
+        ratio = "" if self.ratio is None else f"{self.ratio:.{1 + (self.ratio < 2)}f}x"
         target, met = self._target()
         verdict = "" if met is None else "yes" if met else "NO"
         return (
             f"| {' | '.join([self.job, ours, self.peer or '', theirs, ratio, target, verdict])} |"
         )
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Row":
+        return cls(**{field.name: saved[field.name] for field in fields(cls)})
 
     def as_json(self) -> dict[str, Any]:
         return {**asdict(self), "ratio": self.ratio, "met": self._target()[1]}

@@ -1,14 +1,12 @@
-"""Timing calls against each other."""
+"""Timing a call on a device."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from gpugraph.backend import Backend, synchronize
+from gpugraph.backend import Backend
 
-# Idle OpenMP and BLAS threads spin for about this long, and would slow whoever runs next.
-_SETTLING_SECONDS = 0.15
 _MOST_CALLS, _ENOUGH_SECONDS = 5, 1.0
 
 
@@ -37,19 +35,3 @@ def best_time(backend: Backend, call: Callable[[], Any]) -> Timed:
         if len(times) == _MOST_CALLS or sum(times) >= _ENOUGH_SECONDS:
             return Timed(min(times), last.result)
         del last  # or it would count in the next call's memory
-
-
-def race(*calls: Callable[[], Any], repeats: int = 5, warm_up: bool = True) -> list[Timed]:
-    """Each call's best time and last result. They take turns, so drift affects all alike."""
-    best = [float("inf")] * len(calls)
-    results = [call() if warm_up else None for call in calls]
-    for _ in range(repeats):
-        for i, call in enumerate(calls):
-            results[i] = None
-            synchronize()
-            time.sleep(_SETTLING_SECONDS)
-            start = time.perf_counter()
-            results[i] = call()
-            synchronize()
-            best[i] = min(best[i], time.perf_counter() - start)
-    return [Timed(seconds, result) for seconds, result in zip(best, results, strict=True)]

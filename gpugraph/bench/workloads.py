@@ -7,18 +7,23 @@ import numpy as np
 from gpugraph.graph import Graph, GraphBatch, grid_graph, rmat, stochastic_block_model
 
 _SBM_NODES, _SBM_BLOCKS, _SBM_DEGREE, _SBM_INSIDE = 100_000, 20, 20, 0.8
+_SMALLEST_BLOCK = 24
 
 
-def workload(name: str, device: str, dtype: str = "float64") -> Graph:
-    """`rmatN` (Graph500 at scale N), `grid` (500 x 500) or `sbm` (100,000 nodes in 20 blocks)."""
+def workload(name: str, device: str, dtype: str = "float64", shrink: int = 0) -> Graph:
+    """`rmatN` (Graph500 at scale N), `grid` (500 x 500) or `sbm` (100,000 nodes in 20 blocks).
+
+    The last two have about `2^shrink` times fewer nodes.
+    """
     if match := re.fullmatch(r"rmat(\d+)", name):
         return rmat(int(match[1]), seed=0, dtype=dtype, device=device)
     if name == "grid":
-        return grid_graph(500, 500, dtype=dtype, device=device)
+        side = max(500 >> shrink // 2, _SMALLEST_BLOCK)
+        return grid_graph(side, side, dtype=dtype, device=device)
     if name != "sbm":
         raise ValueError(f"there is no workload {name!r}; use 'grid', 'sbm' or one like 'rmat18'")
-    size = _SBM_NODES // _SBM_BLOCKS
-    p = np.full((_SBM_BLOCKS,) * 2, _SBM_DEGREE * (1 - _SBM_INSIDE) / (_SBM_NODES - size))
+    size = max(_SBM_NODES // _SBM_BLOCKS >> shrink, _SMALLEST_BLOCK)
+    p = np.full((_SBM_BLOCKS,) * 2, _SBM_DEGREE * (1 - _SBM_INSIDE) / (size * (_SBM_BLOCKS - 1)))
     np.fill_diagonal(p, _SBM_DEGREE * _SBM_INSIDE / (size - 1))
     return stochastic_block_model([size] * _SBM_BLOCKS, p, seed=0, dtype=dtype, device=device)
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.compare.gram import gram_matrix, require_gram
 from gpugraph.compare.tallies import Features, Tally, features_of
 from gpugraph.graph.batch import GraphBatch, as_batch
@@ -28,7 +29,7 @@ class Fit:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class GraphKernel(TransformerMixin, BaseEstimator, ABC):
+class GraphKernel(KeepsDevice, TransformerMixin, BaseEstimator, ABC):
     normalize: bool = False
     output: str = "gram"
     progress: bool = False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice, check_positive
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.embedding.factoring import TOL, Factoring, check_rank
 from gpugraph.features.pagerank import check_damping
 from gpugraph.features.radius import Radius
@@ -16,7 +17,7 @@ SIMILARITIES = ("katz", "rooted_pagerank", "common_neighbors", "adamic_adar")
 
 
 @dataclass(frozen=True, eq=False)
-class Factors:
+class Factors(KeepsDevice):
     """The result of `hope`, on the graph's device: `source @ target.T` fits the similarity.
 
     Attributes

@@ -14,6 +14,7 @@ from gpugraph.backend.arguments import (
     check_non_negative,
     check_positive,
 )
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.backend.progress import progress_bar
 from gpugraph.embedding.corpus import BYTES_PER_NODE, noise_table
 from gpugraph.embedding.objectives import Objective
@@ -37,7 +38,7 @@ _STEPS_PER_CHECK = 16
 
 
 @dataclass(frozen=True, eq=False)
-class TrainedEmbedding:
+class TrainedEmbedding(KeepsDevice):
     """What `train_embedding` returns, and takes as `init` to carry on.
 
     Attributes

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpugraph.backend import Array, move, to_numpy
 from gpugraph.backend.arguments import check_integer, check_positive
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.ids import NodeIndex
 from gpugraph.graph.runs import joined_runs
@@ -19,7 +20,7 @@ _LARGEST_BIAS = 1e100
 
 
 @dataclass(frozen=True, eq=False)
-class Walks:
+class Walks(KeepsDevice):
     """The result of `random_walks`.
 
     Attributes

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice, check_integer, warn
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.backend.progress import progress_bar
 from gpugraph.features.betweenness import betweenness_centrality
 from gpugraph.features.closeness import DistancesTo
@@ -34,7 +35,7 @@ _UNDEFINED = NoCycleError, DirectedError, NegativeWeightError, NotLocalError, Co
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureTable:
+class FeatureTable(KeepsDevice):
     """What `node_features` returns. `table["pagerank"]` is one column.
 
     Attributes

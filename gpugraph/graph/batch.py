@@ -11,6 +11,7 @@ import numpy as np
 
 from gpugraph.backend import Array, Backend, as_array, backend_for, backend_named, move
 from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph.blocks import Blocks, joined
 from gpugraph.graph.core import Graph
 from gpugraph.graph.ids import RowError, as_ids, first_true, is_text
@@ -33,7 +34,7 @@ class _NodeValues:
     def node_attributes(self) -> Any:
         """A table with a row for each node, or None."""
         table = self._blocks and self._blocks.attributes
-        return None if table is None else self._blocks.backend.xp.asarray(table, copy=True)
+        return None if table is None else self._blocks.backend.copy(table)
 
 
 class _Member(_NodeValues, Graph):
@@ -61,7 +62,7 @@ def _member(blocks: Blocks) -> Graph:
     return member
 
 
-class GraphBatch(_NodeValues):
+class GraphBatch(KeepsDevice, _NodeValues):
     """An immutable sequence of graphs on one device, for `gg.compare` and `laplacian_encoding`.
 
     Nodes are numbered through all graphs in turn, each in the order of its `nodes`, and per-node

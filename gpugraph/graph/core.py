@@ -10,7 +10,8 @@ import numpy as np
 
 from gpugraph.backend import HOST, Array, as_array, backend_for, backend_named, move
 from gpugraph.backend.arguments import check_choice
-from gpugraph.backend.devices import backend_of_sparse
+from gpugraph.backend.devices import backend_of_sparse, is_array, is_gpu_frame, without_gpu_frame
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph import build
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.edge_index import checked_edge_index
@@ -43,7 +44,7 @@ def runs_on_graph_device(function: Function) -> Function:
     return cast(Function, wrapper)
 
 
-class Graph:
+class Graph(KeepsDevice):
     """An immutable graph in compressed rows, on one device, with the caller's node ids.
 
     Make one with `from_edges` or another `from_` method, `gg.read_graph` or a generator.
@@ -108,7 +109,7 @@ class Graph:
         Parameters
         ----------
         source, target
-            Node ids, all integers or all strings: sequences, or arrays of any DLPack library.
+            Node ids, all integers or all strings: sequences, columns, or arrays of any DLPack library.
         weight
             One finite number per edge.
         nodes
@@ -169,6 +170,8 @@ class Graph:
         2
         """
         table = Frame("frame", frame)
+        if is_gpu_frame(frame):  # also if its ids are text, which is handled on the host
+            device = backend_for(device, frame).name
         weight = table.named(("weight",)) if weight is None else weight
         names = [source, target] + [weight] * (weight is not None and weight is not False)
         options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
@@ -340,7 +343,7 @@ class Graph:
         shape: tuple[int, ...] = (-1,)
         if isinstance(ids, list | tuple) and ids and isinstance(ids[0], list | tuple):
             ids = np.array(ids, dtype=object)
-        if hasattr(ids, "__dlpack__") and not is_text(ids):
+        if is_array(ids := without_gpu_frame(ids)) and not is_text(ids):
             origin, ids = as_array(ids)
             shape, ids = ids.shape, origin.xp.reshape(ids, (-1,))
         rows = self._index.rows_of(as_ids("ids", ids, self._backend))

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpugraph.backend import HOST, Array, Backend, as_array, move
 from gpugraph.backend.arguments import check_integer
-from gpugraph.backend.devices import backend_of
+from gpugraph.backend.devices import backend_of, without_gpu_frame
 from gpugraph.kernels.lookup import Lookup, distinct_ids, find_rows, lookup_for, row_numbers
 
 MOST_NODES = 2**31 - 1
@@ -48,7 +48,7 @@ def as_ids(name: str, values: Any, backend: Backend, *, keep_codes: bool = False
 
     With `keep_codes`, a categorical column of strings may stay one, which `NodeIndex` can take.
     """
-    if backend_of(values) is HOST:
+    if backend_of(values := without_gpu_frame(values)) is HOST:
         values = _through_arrow(name, values, keep_codes)
         if is_text(values):
             return values

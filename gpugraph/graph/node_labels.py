@@ -64,7 +64,7 @@ class NodeLabels:
     def named(self, keys: Array) -> Any:
         """Integers stay on the device; strings come as a NumPy array."""
         if self.texts is None:
-            return self.backend.xp.asarray(keys, copy=True)
+            return self.backend.copy(keys)
         distinct, places = np.unique(move(keys, HOST), return_inverse=True)
         return np.array([self.texts[key] for key in distinct.tolist()], object)[places]
 

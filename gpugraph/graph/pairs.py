@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend import Array, as_array
+from gpugraph.backend.devices import is_array
 from gpugraph.graph.core import Graph
 from gpugraph.graph.frames import Frame, is_frame
 from gpugraph.graph.ids import RowError, as_ids
@@ -25,7 +26,6 @@ def pair_rows(g: Graph, pairs: Any) -> Array:
             return xp.stack([g._index.rows_of(ids) for ids in ends], axis=1)
         if len(frame.names) != 2:
             raise ValueError("pairs must have two columns, or ones named 'source' and 'target'")
-        pairs = pairs.to_cupy() if hasattr(pairs, "to_cupy") else pairs
     origin, table = as_array(_as_table(pairs))
     if table.ndim == 1 and table.size == 0:
         return backend.empty((0, 2), xp.int32)
@@ -51,7 +51,7 @@ def _check_count(g: Graph, count: int) -> None:
 
 
 def _as_table(pairs: Any) -> Any:
-    if hasattr(pairs, "__dlpack__") or hasattr(pairs, "__array__"):
+    if is_array(pairs) or hasattr(pairs, "__array__"):
         return pairs
     if isinstance(pairs, str | bytes) or not isinstance(pairs, Iterable):
         raise TypeError(f"pairs must be a sequence of pairs of ids, not {pairs!r}")

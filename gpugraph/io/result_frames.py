@@ -6,6 +6,7 @@ from typing import Any
 
 from gpugraph.backend import as_array, move, to_numpy
 from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.devices import is_array
 from gpugraph.embedding import Factors, TrainedEmbedding
 from gpugraph.features import FeatureTable
 from gpugraph.graph import Graph, runs_on_graph_device
@@ -119,7 +120,7 @@ def _named(result: Any) -> Mapping[str, Any]:
             return {"": result.vectors}
         case Solution():
             return {"": result.values}
-    if not isinstance(result, list) and not hasattr(result, "__dlpack__"):
+    if not (isinstance(result, list) or is_array(result)) or hasattr(result, "iloc"):
         raise TypeError(
             f"to_frame takes no {type(result).__name__}; pass one of its arrays, or a mapping"
         )

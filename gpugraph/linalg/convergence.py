@@ -5,12 +5,13 @@ from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer, check_positive
+from gpugraph.backend.pickling import KeepsDevice
 
 _DEFAULT_TOLERANCE = {32: 1e-5, 64: 1e-8}
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(KeepsDevice):
     """What a solver returns with `return_info=True`.
 
     Attributes
@@ -28,7 +29,7 @@ class Solution:
     residual: float
 
 
-class ConvergenceError(RuntimeError):
+class ConvergenceError(KeepsDevice, RuntimeError):
     """A solver stopped short of its tolerance. It carries `estimate`, `steps` and `residual`."""
 
     def __init__(self, message: str, estimate: Array, steps: int, residual: float) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from gpugraph.backend import Array, Backend, backend_for
 from gpugraph.backend.arguments import check_integer, check_number, warn
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.kernels.components import first_rows
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.random import fill_centred, resolve_seed, stream
@@ -22,7 +23,7 @@ _STARTS_AT_ONCE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering:
+class Clustering(KeepsDevice):
     """What `kmeans` returns.
 
     Attributes

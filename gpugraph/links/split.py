@@ -6,6 +6,7 @@ from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer, check_number
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph import Graph, build, runs_on_graph_device
 from gpugraph.kernels.random import resolve_seed, stream
 from gpugraph.kernels.sampling import NonEdges, distinct_draws
@@ -13,7 +14,7 @@ from gpugraph.kernels.search import is_among
 
 
 @dataclass(frozen=True, eq=False)
-class EdgeSplit:
+class EdgeSplit(KeepsDevice):
     """The result of `split_edges`.
 
     The pairs are (m, 2) arrays of the caller's ids, as `g.ids_of` gives them. They are in random

@@ -6,6 +6,7 @@ from typing import Any
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.features.cohesion import simple_matrix
 from gpugraph.graph import Graph, runs_on_graph_device
 from gpugraph.graph.pairs import pair_rows
@@ -17,7 +18,7 @@ Chosen = Mapping[str, Mapping[str, Any]]  # the options of each feature
 
 
 @dataclass(frozen=True, eq=False)
-class LinkTable:
+class LinkTable(KeepsDevice):
     """What `link_features` returns. `table["jaccard"]` is one feature.
 
     Attributes

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpugraph.backend import Array, move, to_numpy
 from gpugraph.backend.arguments import check_choice, check_integer
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.backend.progress import progress_bar
 from gpugraph.features.cohesion import simple_matrix
 from gpugraph.features.paths import rows_of
@@ -27,7 +28,7 @@ _BYTES_PER_LINK = 72
 
 
 @dataclass(frozen=True, eq=False)
-class TopLinks:
+class TopLinks(KeepsDevice):
     """The result of `top_links`: each node's links in turn, best first, on the graph's device.
 
     Attributes

@@ -11,13 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from gpugraph.backend import Array, Backend, backend_for, move
 from gpugraph.backend.arguments import check_integer
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.samples import Samples
 
 
 @dataclass(eq=False, repr=False)
-class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     n_components: Any = None
     _: KW_ONLY
     random_state: Any = 0
@@ -36,7 +37,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Fit, and return `embedding_`."""
         self._fit(X, y)
-        return self._backend.xp.asarray(self.embedding_, copy=True)
+        return self._backend.copy(self.embedding_)
 
     def _fit(self, given: Any, y: Any) -> None:
         backend = backend_for(self.device, given)
@@ -57,6 +58,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
             samples = Samples.checked(self, backend, X, fitting=False)
             result = _as_result(backend, self._map(samples.points), samples)
         return move(result, backend_for(self.device, X))
+
+    def _loaded_on(self, device: str) -> None:
+        if self.device is not None:
+            self.device = device
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):

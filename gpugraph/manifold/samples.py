@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from gpugraph.backend import HOST, Array, Backend, as_array
 from gpugraph.backend.arguments import warn
-from gpugraph.backend.devices import backend_of
+from gpugraph.backend.devices import backend_of, without_gpu_frame
 from gpugraph.graph.ids import first_true
 from gpugraph.graph.labels import NO_LABEL, coded_labels
 from gpugraph.linalg.points import Points, warn_of_ids
@@ -31,9 +31,9 @@ class Samples:
             raise TypeError("X is sparse, and the samples must be dense; pass X.toarray()")
         warn_of_ids("X", given)
         is_plain = isinstance(given, list | tuple) or hasattr(given, "columns")
-        table = given if is_plain else as_array(given)[1]
         if hasattr(given, "iloc") and is_plain:
             _check_columns(given)
+        table = without_gpu_frame(given) if is_plain else as_array(given)[1]
         if backend_of(table) is HOST:
             table = check_array(
                 table, dtype=[np.float64, np.float32], allow_nd=True, ensure_all_finite=False

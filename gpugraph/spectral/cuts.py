@@ -112,7 +112,8 @@ def _as_names(g: Graph, labels: Any) -> Any:
     if not is_text(labels):
         origin, array = as_array(labels)
         if array.dtype == origin.xp.bool:
-            labels = origin.xp.astype(array, origin.xp.int32)
+            with origin.active():
+                labels = origin.xp.astype(array, origin.xp.int32)
     try:
         return as_ids("labels", labels, g._backend)
     except RowError as error:

@@ -1,21 +1,16 @@
 """Runs a kernel's CUDA source on the host: g++ compiles it against `warp.h`."""
 
 import ctypes
-import os
-import subprocess
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from gpugraph.backend.cuda_compiler import kernel_arguments, launch_shape
-from tests.devices.nvrtc import cached_path, compile_call
+from tests.devices.native import KernelFault, shared_library
+from tests.devices.nvrtc import compile_call
 
 _WARP = Path(__file__).with_name("warp.h").read_text()
-
-
-class KernelFault(AssertionError):
-    pass
 
 
 @cache
@@ -25,17 +20,7 @@ def _library(code, name):
         'extern "C" const char* run(unsigned blocks, unsigned threads, void** args) '
         f"{{ return launch({name}, blocks, threads, args); }}"
     )
-    text = _WARP + code + entry
-    path = cached_path(text, ".so")
-    if not path.exists():
-        partial = path.with_suffix(f".{os.getpid()}")
-        flags = ["-std=c++17", "-O1", "-shared", "-fPIC", "-w", "-fno-strict-aliasing"]
-        flags.append("-U_FORTIFY_SOURCE")  # on by default in Ubuntu; aborts a jump between fibres
-        subprocess.run(
-            ["g++", *flags, "-xc++", "-", "-o", partial], input=text, text=True, check=True
-        )
-        partial.rename(path)
-    library = ctypes.CDLL(str(path))
+    library = ctypes.CDLL(shared_library(code + entry, _WARP))
     library.run.restype = ctypes.c_char_p
     return library
 

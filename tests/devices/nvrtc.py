@@ -1,6 +1,5 @@
 """Compiles kernels for an H100 with CuPy's transpiler and NVRTC, which need no GPU."""
 
-import hashlib
 from functools import cache
 from pathlib import Path
 
@@ -9,14 +8,9 @@ from cuda.pathfinder import find_nvidia_header_directory
 from cupy.cuda import compiler, nvrtc
 
 from gpugraph.backend.cuda_compiler import kernel_arguments, transpile
+from tests.devices.native import cached_path
 
-CACHE = Path(__file__).parents[2] / ".kernel_cache"
 _INCLUDE = Path(cupy.__file__).parent / "_core" / "include"
-
-
-def cached_path(text, suffix):
-    CACHE.mkdir(exist_ok=True)
-    return CACHE / (hashlib.sha256(text.encode()).hexdigest()[:24] + suffix)
 
 
 def compile_call(kernel, items, args, constants):

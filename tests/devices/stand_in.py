@@ -122,6 +122,9 @@ class Emulated(StandIn):
     name, device = "emulated", strict.Device("device2")
     lanes, strip = 32, 128
 
+    def teams_at_once(self):
+        return 8192  # an H100 has about as many, so work is split as it is there
+
     def _run(self, kernel, items, args, cost, max_teams, constants):
         from tests.devices.emulator import emulate
 

@@ -1,0 +1,106 @@
+"""Prepared variants of kernels, between which only a real GPU can choose.
+
+A variant sets constants of the product. To prepare two forms of a kernel, let it branch on one.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import gpugraph as gg
+from benchmarks.setting import Setting, afresh, check
+from benchmarks.timing import race
+from gpugraph.backend import backend_named
+
+Changes = Mapping[str, Any]  # a value for each `module.name` below `gpugraph`
+
+
+@dataclass(frozen=True)
+class Race:
+    prepare: Callable[[Setting], Callable[[], Any]]  # gives a call, whose result is an array
+    variants: Mapping[str, Changes]
+
+
+def _pagerank(setting: Setting) -> Callable[[], Any]:
+    return afresh(gg.pagerank, setting.rmat(24)[1], steps=20)
+
+
+def _walks(setting: Setting) -> Callable[[], Any]:
+    walk = afresh(gg.random_walks, setting.rmat(20)[1], seed=0)
+    return lambda: walk().rows[::997]
+
+
+def _top_links(setting: Setting) -> Callable[[], Any]:
+    g = setting.rmat(20)[1]
+    search = afresh(gg.top_links, g, 10, nodes=g.nodes[::16])
+    return lambda: search().scores
+
+
+def _column_sums(setting: Setting) -> Callable[[], Any]:
+    backend = backend_named(setting.device)
+    block = backend.from_numpy(np.random.default_rng(0).random((setting.size(1 << 20), 8)))
+    return lambda: [backend.xp.sum(block, axis=0) for _ in range(10)][-1]
+
+
+def _tried(label: str, constant: str, *values: Any) -> dict[str, Changes]:
+    return {f"{label}: {value}": {constant: value} for value in values}
+
+
+_WARPS_PER_BLOCK = _tried("warps in a block", "backend.cuda_compiler.TEAMS_PER_BLOCK", 2, 8)
+
+RACES = {
+    "pagerank_variants": Race(
+        _pagerank,
+        {
+            **{
+                f"entries for a lane: {count}": {"kernels.product._PER_LANE": {32: count}}
+                for count in (4, 16)
+            },
+            **_tried("products before reordering", "kernels.repeated_product._PLAIN_PRODUCTS", 0),
+            **_WARPS_PER_BLOCK,
+        },
+    ),
+    "walk_variants": Race(
+        _walks,
+        {
+            f"steps written at once: {steps}": {
+                "kernels.walks._STAGED": steps,
+                "kernels.walks._PITCH": 32 + 32 // steps,
+                "kernels.walks._STAGE": steps * (32 + 32 // steps),
+            }
+            for steps in (16, 32)
+        }
+        | _WARPS_PER_BLOCK,
+    ),
+    "top_link_variants": Race(
+        _top_links, _tried("sums in flight", "kernels.best_overlaps._BURST", 4, 16)
+    ),
+    "column_sum_variants": Race(
+        _column_sums,
+        {"not folded": {"backend.cuda_namespace._FEWEST_ENTRIES": 1 << 62}}
+        | _tried("rows folded", "backend.cuda_namespace._FOLD", 16, 256),
+    ),
+}
+
+
+def race_variants(name: str, setting: Setting) -> dict[str, float]:
+    """The milliseconds of each variant. Each must give the result of the present code."""
+    from gpugraph.backend.cuda_compiler import forget_kernels
+
+    call, milliseconds, expected = RACES[name].prepare(setting), {}, None
+    for label, changes in {"the present code": {}, **RACES[name].variants}.items():
+        with ExitStack() as undo:
+            for constant, value in changes.items():
+                undo.enter_context(patch(f"gpugraph.{constant}", value))
+            forget_kernels()  # constants are compiled in
+            undo.callback(forget_kernels)
+            (timed,) = race(call, repeats=3)
+        result = gg.to_numpy(timed.result)
+        expected = result if expected is None else expected
+        check(np.allclose(result, expected, 1e-9, 0), f"{label} gives another result")
+        milliseconds[label] = round(1e3 * timed.seconds, 3)
+    return milliseconds

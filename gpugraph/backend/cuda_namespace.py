@@ -1,0 +1,48 @@
+"""CuPy's Array API namespace, with reductions of tall arrays that use the whole card.
+
+CuPy spreads a reduction over its outputs, unless the input is contiguous and the axis is the last
+or all. So the column sums of a tall block, or the sum of one of its columns, would run on one or
+two multiprocessors. Here the rows are first folded onto each other, which has many outputs.
+"""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from array_api_compat import cupy as plain
+
+from gpugraph.backend.base import Array
+
+_FOLD = 64  # the rows that become one
+_FEWEST_ENTRIES = 1 << 16  # with fewer, one multiprocessor is done before a further launch starts
+_ENOUGH_OUTPUTS = 1 << 13
+
+
+def _is_tall(x: Array, axis: Any) -> bool:
+    if x.size < _FEWEST_ENTRIES or x.shape[0] < 2 * _FOLD:
+        return False
+    if axis is None or x.ndim == 1:
+        return not (x.flags.c_contiguous or x.flags.f_contiguous)
+    return axis == 0 and x.size // x.shape[0] < _ENOUGH_OUTPUTS
+
+
+def _folding(reduce: Callable[..., Array]) -> Callable[..., Array]:
+    def folded(x: Array, /, *, axis: Any = None, keepdims: bool = False, **options: Any) -> Array:
+        while _is_tall(x, axis):
+            whole = x.shape[0] - x.shape[0] % _FOLD
+            rows = reduce(x[:whole].reshape(_FOLD, -1, *x.shape[1:]), axis=0, **options)
+            x = rows if whole == x.shape[0] else plain.concat([rows, x[whole:].astype(rows.dtype)])
+        return reduce(x, axis=axis, keepdims=keepdims, **options)
+
+    return folded
+
+
+def _mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
+    if not _is_tall(x, axis):
+        return plain.mean(x, axis=axis, keepdims=keepdims)
+    sums = namespace.sum(x, axis=axis, keepdims=keepdims)
+    return sums / (x.size // sums.size)
+
+
+_FOLDED = {name: _folding(getattr(plain, name)) for name in ("sum", "min", "max", "all", "any")}
+namespace = SimpleNamespace(**vars(plain) | _FOLDED | {"mean": _mean})

@@ -1,0 +1,104 @@
+"""Pickles that hold no GPU array, and come back on the device that they left.
+
+CuPy unpickles an array onto whichever GPU is current, and cannot load one without a GPU. So an
+object's arrays are saved as NumPy's, each with the name of its device.
+"""
+
+import io
+import pickle
+from functools import partial
+from types import MethodType
+from typing import Any, SupportsIndex
+
+from gpugraph.backend.arguments import warn
+from gpugraph.backend.base import Backend
+from gpugraph.backend.devices import HOST, backend_named, backends
+
+_SEARCHED = (tuple, list, dict, partial, MethodType)
+_PLAIN = (str, bytes, int, float, bool, type(None))
+
+
+class KeepsDevice:
+    """A base for the public classes that hold arrays of a device."""
+
+    __slots__ = ()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if len(backends) > 1:
+            separator = _Separator(self, stream := io.BytesIO())
+            separator.dump(self)
+            if any(device for device, _ in separator.parts):
+                return _restore, (stream.getvalue(), separator.parts)
+        return super().__reduce_ex__(protocol)
+
+    def _loaded_on(self, device: str) -> None:
+        """Called if this machine lacks the device of the pickle, and `device` took its place."""
+
+
+class _Separator(pickle.Pickler):
+    """Pickles the frame of `root`, and leaves its `parts` to the caller's own pickler.
+
+    A part is `(device, array)`, `(device, None)` for the backend itself, or `(None, value)` for
+    anything foreign, such as a function that only cloudpickle can save.
+    """
+
+    def __init__(self, root: KeepsDevice, stream: io.BytesIO) -> None:
+        super().__init__(stream, pickle.HIGHEST_PROTOCOL)
+        self._root, self._places = root, dict[int, tuple[int, Any]]()
+        self.parts: list[tuple[str | None, Any]] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is self._root:
+            return object.__reduce_ex__(value, pickle.HIGHEST_PROTOCOL)
+        return NotImplemented
+
+    def persistent_id(self, value: Any) -> int | None:
+        kind = type(value)
+        is_ours = kind.__module__.startswith("gpugraph.")
+        if is_ours and not isinstance(value, KeepsDevice | Backend):
+            return None
+        if value is self._root or kind in _SEARCHED or kind in _PLAIN:
+            return None
+        if id(value) not in self._places:
+            self._places[id(value)] = len(self.parts), value  # kept, so that its id stays its own
+            self.parts.append(_as_part(value))
+        return self._places[id(value)][0]
+
+
+def _as_part(value: Any) -> tuple[str | None, Any]:
+    for backend in backends.values():
+        if backend is not HOST and (value is backend or backend.owns(value)):
+            return backend.name, None if value is backend else backend.to_numpy(value)
+    return None, value
+
+
+def _nearest(device: str) -> Backend:
+    try:
+        return backend_named(device)
+    except ValueError:  # there are GPUs, but not this one
+        return backend_named("cuda")
+    except RuntimeError:
+        return HOST
+
+
+def _restore(frame: bytes, parts: list[tuple[str | None, Any]]) -> Any:
+    """Saved pickles name this function, so it must stay."""
+    found = {device: _nearest(device) for device in {device for device, _ in parts if device}}
+    values = [
+        value if not device else found[device] if value is None else found[device].from_numpy(value)
+        for device, value in parts
+    ]
+
+    class Joiner(pickle.Unpickler):
+        def persistent_load(self, place: int) -> Any:
+            return values[place]
+
+    restored = Joiner(io.BytesIO(frame)).load()
+    for device, backend in found.items():
+        if backend.name != device:
+            warn(
+                f"this {type(restored).__name__} was saved on {device}, which this machine lacks, "
+                f"so it is now on {backend.name}"
+            )
+            restored._loaded_on(backend.name)
+    return restored
