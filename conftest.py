@@ -64,6 +64,9 @@ def _clean_environment(monkeypatch, doctest_namespace):
 
 @pytest.fixture
 def device(request):
+    is_host_cupy = request.param.startswith("cuda") and host_cupy.is_installed()
+    if is_host_cupy and request.node.get_closest_marker("very_heavy"):
+        pytest.skip("too much work for the host CuPy")
     return backend_named(request.param).name
 
 

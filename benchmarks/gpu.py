@@ -131,7 +131,9 @@ def gpu_walks(setting: Setting) -> Iterator[Row]:
 
 def gpu_deepwalk(setting: Setting) -> Iterator[Row]:
     name, g = setting.rmat(20)
-    (timed,) = race(lambda: gg.deepwalk(unprepared(g), seed=0), repeats=1)
+    walks, length = (max(stated >> setting.shrink, least) for stated, least in [(10, 3), (80, 8)])
+    embed = afresh(gg.deepwalk, g, walks_per_node=walks, walk_length=length, seed=0)
+    (timed,) = race(embed, repeats=1)
     z, linked = timed.result, gg.degree(g) > 0
     check(bool((z.any(axis=1) == linked).all()), "the zero vectors are not the isolated nodes")
     # R-MAT has no labels, but a node with one neighbour must end up close to that neighbour.
@@ -140,4 +142,4 @@ def gpu_deepwalk(setting: Setting) -> Iterator[Row]:
     stems, z = a.indices[a.indptr[leaves]], z - z[linked].mean(axis=0)
     closer = ((z[leaves] * (z[stems] - z[stems[::-1]])).sum(axis=1) > 0).mean()
     check(closer > 0.8, f"only {float(closer):.0%} of leaves are nearer their own neighbour")
-    yield Row(f"DeepWalk, {name}, 10 x 80", timed.seconds, "s", at_most=15)
+    yield Row(f"DeepWalk, {name}, {walks} x {length}", timed.seconds, "s", at_most=15)

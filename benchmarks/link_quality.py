@@ -41,11 +41,10 @@ def mean_aucs(folder: Path, name: str, device: str) -> np.ndarray:
     total = np.zeros(len(SCORES))
     for seed in range(_RUNS):
         split = gg.split_edges(g, 0.1, seed=seed)
-        true, false = (
-            gg.link_features(split.train, pairs, SCORES)
-            for pairs in (split.positives, split.negatives)
-        )
-        total += [gg.roc_auc(true[score], false[score]) for score in SCORES]
+        # In one call, since the global scores solve once for each source.
+        pairs = np.concatenate([gg.to_numpy(split.positives), gg.to_numpy(split.negatives)])
+        table, true = gg.link_features(split.train, pairs, SCORES), split.positives.shape[0]
+        total += [gg.roc_auc(table[score][:true], table[score][true:]) for score in SCORES]
     return 100 * total / _RUNS
 
 

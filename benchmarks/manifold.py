@@ -151,9 +151,8 @@ def gpu_manifold(setting: Setting) -> Iterator[Row]:
         )
         (theirs,) = race(_ours(on_cpu, x, classes), repeats=1, warm_up=False)
         if name == "t-SNE":
-            check(
-                abs(on_gpu.kl_divergence_ / on_cpu.kl_divergence_ - 1) < 0.02, "the losses differ"
-            )
+            gap = abs(on_gpu.kl_divergence_ / on_cpu.kl_divergence_ - 1)
+            check(gap < 0.02 * (50_000 / n) ** 0.5, "the losses differ")  # chance shrinks with n
         else:
             _check_span(ours.result, theirs.result, 1e-3)
         yield Row(

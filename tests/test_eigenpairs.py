@@ -78,6 +78,7 @@ REPEATING = {
 @pytest.mark.heavy
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("name", REPEATING)
+@pytest.mark.very_heavy
 def test_breakdowns_and_repeated_eigenvalues(device, name, method):
     graph, k = REPEATING[name]
     g = gg.Graph.from_networkx(nx.convert_node_labels_to_integers(graph), device=device)

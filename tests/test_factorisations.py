@@ -72,6 +72,7 @@ def test_hope_is_the_best_fit_of_its_similarity(device, directed, weighted, simi
 @pytest.mark.heavy
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("similarity", SIMILARITIES)
+@pytest.mark.very_heavy
 def test_the_randomised_svd_nears_the_dense_one(device, directed, similarity):
     g = gg.rmat(9, seed=0, directed=directed, device=device)
     matrix = hope_matrix(dense(g), similarity)

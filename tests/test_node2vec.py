@@ -89,6 +89,7 @@ def test_the_corpus_is_the_random_walks_and_noise_follows_their_visits(device):
 @pytest.mark.parametrize(
     "options", [{}, {"deterministic": True}, {"solver": "batched"}, {"p": 2, "q": 0.5, "epochs": 2}]
 )
+@pytest.mark.very_heavy
 def test_vectors_recover_planted_blocks(device, options):
     g = gg.stochastic_block_model([50] * 4, 0.01 + 0.2 * np.eye(4), seed=0, device=device)
     z = gg.to_numpy(gg.node2vec(g, dim=20, walk_length=20, window=5, seed=0, **options))
@@ -108,6 +109,7 @@ def test_deterministic_runs_repeat(device, solver):
 
 
 @pytest.mark.heavy
+@pytest.mark.very_heavy
 def test_deterministic_runs_repeat_under_contention(device):
     g = gg.rmat(11, seed=0, device=device)
     options = {"walks_per_node": 2, "walk_length": 30, "deterministic": True, "seed": 1}

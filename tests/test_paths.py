@@ -114,6 +114,7 @@ def chained_squares(count, device, weight=None):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("weight", [None, 0.1])
+@pytest.mark.very_heavy
 def test_path_counts_past_float64(device, weight):
     g = chained_squares(1100, device, weight)
     found = gg.betweenness_centrality(g, normalized=False, weighted=True)
@@ -159,6 +160,7 @@ def test_the_closeness_family_matches_networkx(device, directed, weighted):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("shape", ["grid", "rmat", "directed"])
+@pytest.mark.very_heavy
 def test_many_searches_of_bits_match_scipy(device, shape):
     a = (gg.grid_graph(20, 120) if shape == "grid" else gg.rmat(11, seed=0)).to_sparse()
     if shape == "directed":

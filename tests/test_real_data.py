@@ -178,6 +178,7 @@ def lowest_by_shift_invert(path):
 @pytest.mark.parametrize(
     "name", ["spatial/minnesota", "spatial/wing", "snap/ca-GrQc", "cora/edges"]
 )
+@pytest.mark.very_heavy
 def test_default_spectra_of_real_graphs(device, data, name, dtype, tol):
     path = data / f"{name}.txt.gz"
     whole, spectra = gg.read_graph(path, dtype=dtype, device=device), lowest_by_shift_invert(path)
@@ -194,6 +195,7 @@ def test_default_spectra_of_real_graphs(device, data, name, dtype, tol):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.very_heavy
 def test_deepwalk_classifies_cora(device, data, deterministic):
     g = gg.read_graph(data / "cora" / "edges.txt.gz", device=device)
     vectors = gg.to_numpy(gg.deepwalk(g, deterministic=deterministic, seed=0))
@@ -215,6 +217,7 @@ def test_published_link_aucs(device, data, name):
 
 
 @pytest.mark.heavy
+@pytest.mark.very_heavy
 def test_gcn_reaches_its_published_accuracy_on_cora(device, data):
     seeds = 3 if stands_in(device) else 20
     assert cora_accuracy(data / "cora", device, gg.gnn.GCN, seeds) >= 81

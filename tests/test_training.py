@@ -207,6 +207,7 @@ def test_graph_factorization_fits_signed_weights_of_any_size(device, directed):
 
 
 @pytest.mark.heavy
+@pytest.mark.very_heavy
 def test_the_orders_of_line_differ_on_a_bipartite_graph(device):
     halves = nx.disjoint_union(*[nx.complete_bipartite_graph(4, 4)] * 2)
     g, options = (

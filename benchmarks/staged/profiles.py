@@ -38,7 +38,7 @@ def _on_the_host(call: Callable[[], Any]) -> list[str]:
     functions: dict[Any, Any] = vars(pstats.Stats(trace))["stats"]
     return _lines(
         [
-            (1e3 * own_seconds, calls, f"{Path(file).name}: {name}"[:60])
+            (1e3 * own_seconds, calls, f"{Path(file).name}: {name}".removeprefix("~: ")[:60])
             for (file, _, name), (calls, _, own_seconds, *_) in functions.items()
         ]
     )

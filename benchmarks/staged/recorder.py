@@ -11,6 +11,7 @@ import pytest
 from benchmarks.staged.results import Results, given_run
 from benchmarks.staged.versions import PRODUCT
 
+_STANDARD_ERROR = 2
 _has_failed = pytest.StashKey[bool]()
 
 
@@ -59,7 +60,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
-    faulthandler.dump_traceback_later(given_run()[1], exit=True)
+    faulthandler.dump_traceback_later(given_run()[1], exit=True, file=_STANDARD_ERROR)
     try:
         return (yield)
     except Exception:

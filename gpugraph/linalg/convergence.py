@@ -29,7 +29,7 @@ class Solution(KeepsDevice):
     residual: float
 
 
-class ConvergenceError(KeepsDevice, RuntimeError):
+class ConvergenceError(RuntimeError):
     """A solver stopped short of its tolerance. It carries `estimate`, `steps` and `residual`."""
 
     def __init__(self, message: str, estimate: Array, steps: int, residual: float) -> None:
@@ -37,7 +37,12 @@ class ConvergenceError(KeepsDevice, RuntimeError):
         self.estimate, self.steps, self.residual = estimate, steps, residual
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.estimate, self.steps, self.residual)
+        """Through a `Solution`, which keeps the estimate on its device."""
+        return self._of, (str(self), Solution(self.estimate, self.steps, self.residual))
+
+    @classmethod
+    def _of(cls, message: str, reached: Solution) -> "ConvergenceError":
+        return cls(message, reached.values, reached.steps, reached.residual)
 
 
 @dataclass(frozen=True)

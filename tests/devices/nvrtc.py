@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cupy
 from cuda.pathfinder import find_nvidia_header_directory
@@ -11,6 +12,7 @@ from gpugraph.backend.cuda_compiler import kernel_arguments, transpile
 from tests.devices.native import cached_path
 
 _INCLUDE = Path(cupy.__file__).parent / "_core" / "include"
+_PRECOMPILED = TemporaryDirectory()
 
 
 def compile_call(kernel, items, args, constants):
@@ -30,6 +32,7 @@ def compile_source(code, options, architecture="sm_90"):
     headers = ("complex.cuh", "carray.cuh", "atomics.cuh", "math_constants.h")
     text = "".join(f"#include <cupy/{header}>\n" for header in headers) + code
     flags = (f"-arch={architecture}", "--device-as-default-execution-space")
+    flags += ("--pch", f"--pch-dir={_PRECOMPILED.name}")  # two thirds of the time are the headers
     program = compiler._NVRTCProgram(text, "kernel.cu", method="cubin")
     program.compile((*options, *flags, *(f"-I{folder}" for folder in folders)))
     accepted.touch()

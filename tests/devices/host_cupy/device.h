@@ -66,6 +66,7 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
   for (int lane = 0; lane < 32; lane++) ballot |= unsigned(votes[lane] & 1) << lane;
   return ballot & mask;
 }
+inline bool __any(bool vote) { return __ballot_sync(~0u, vote); }
 
 // One thread runs at a time, so an atomic is a plain update. These are CUDA's own overloads, to
 // which CuPy's header adds more.
@@ -106,11 +107,12 @@ inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z,
 
 // gpugraph uses no complex numbers, but the preambles of CuPy's kernels name them.
 template <class T> struct complex {
-  complex(T = 0, T = 0);
-  T real() const;
-  T imag() const;
+  T re, im;
+  complex(T re = 0, T im = 0) : re(re), im(im) {}
+  T real() const { return re; }
+  T imag() const { return im; }
 };
-template <class T> T norm(const complex<T>&);
+template <class T> T norm(const complex<T>& z) { return z.real() * z.real() + z.imag() * z.imag(); }
 namespace thrust { using ::complex; }
 
 // The driver passes a kernel the address of each argument.

@@ -7,6 +7,8 @@
 struct Object;
 extern "C" {
 Object* PyObject_CallFunction(Object* function, const char* format, ...);
+Object* Py_BuildValue(const char* format, ...);
+int Py_IsInitialized();
 long long PyLong_AsLongLong(Object*);
 void Py_DecRef(Object*);
 void PyErr_Fetch(Object**, Object**, Object**);
@@ -21,7 +23,9 @@ template <Object*& target, class Result, class... Args> Result forward(Args... a
   Object *kind, *error, *traceback;
   PyErr_Fetch(&kind, &error, &traceback);
   const char format[] = {'(', (std::is_pointer_v<Args> ? 'O' : 'L')..., ')', 0};
-  Object* result = PyObject_CallFunction(target, format, widened(args)...);
+  // While Python shuts down, CuPy still frees its memory, but the target may be gone.
+  Object* result = Py_IsInitialized() ? PyObject_CallFunction(target, format, widened(args)...)
+                                      : Py_BuildValue("i", 0);
   if (kind) PyErr_Restore(kind, error, traceback);
 
   if constexpr (std::is_pointer_v<Result>) {

@@ -15,7 +15,7 @@ MEMORY_BYTES = 8 << 30  # of each device
 
 _ALIGNMENT = 512
 _CUDA_VERSION = 13000
-_INVALID_DEVICE = 101
+_OUT_OF_MEMORY, _INVALID_DEVICE = 2, 101
 _ATTRIBUTES = {
     75: 9,  # the compute capability, for whose two parts CuPy has no names
     76: 0,
@@ -95,7 +95,7 @@ class Runtime:
 
     def malloc(self, size):
         if self._used[current.device] + size > MEMORY_BYTES:
-            raise cuda.CUDARuntimeError(cuda.errorMemoryAllocation)
+            raise cuda.CUDARuntimeError(_OUT_OF_MEMORY)
         memory = _aligned(size)
         memory[: 1 << 24] = 0xFF  # NaN and -1, since new memory on a GPU is not zeros
         address = memory.ctypes.data
