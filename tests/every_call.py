@@ -223,7 +223,10 @@ CALLS = {
     "laplacian_encoding": lambda f, x: f(x.batch, 1, return_values=True)[0],
     "spectral_clustering": _alone(n_clusters=2, seed=0),
     "kmeans": lambda f, x: f(x.samples, 3, seed=0),
-    **_each("cut ratio_cut normalized_cut", lambda f, x: (f(x.g, x.classes), f(x.g, x.array(_CLASSES > 0)))),
+    **_each(
+        "cut ratio_cut normalized_cut",
+        lambda f, x: (f(x.g, x.classes), f(x.g, x.array(_CLASSES > 0))),
+    ),
     **_each(
         """common_neighbors jaccard sorensen salton resource_allocation adamic_adar lhn_local
         preferential_attachment pair_distance katz_index lhn_index rooted_pagerank""",

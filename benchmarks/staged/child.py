@@ -61,17 +61,17 @@ def _race(name: str, setting: Setting) -> None:
 
 def _profile(name: str, setting: Setting) -> None:
     """The first call that is raced for a row is gpugraph's, on the GPU."""
-    results, calls = given_run()[0], list[Callable[[], Any]]()
-    recorded = results.latest("row")
-    timing.observers.append(calls.append)
+    results, raced = given_run()[0], list[Callable[[], Any]]()
+    recorded, call = results.latest("row"), None
+    timing.observers.append(raced.append)
     for row_name, row in _rows(name, setting):
-        # A row that only restates the one before it shares that one's call.
-        if calls and (record := recorded.get(row_name)) and record["row"]["met"] is False:
+        call = raced[0] if raced else call  # one race may give several rows
+        raced.clear()
+        if call and row_name in recorded and recorded[row_name]["row"]["met"] is False:
             with backend_named(setting.device).active():
-                found = profile(calls[0])
-            results.append("profile", row_name, record["files"], job=row.job, **found)
+                found, call = profile(call), None
+            results.append("profile", row_name, recorded[row_name]["files"], job=row.job, **found)
             print(row.job, *(line for lines in found.values() for line in lines), sep="\n  ")
-        calls.clear()
 
 
 _WORK: dict[str, Callable[[Any, Setting], None]] = {

@@ -70,6 +70,15 @@ sgemmBatched = partial(_gemm_of_lists, np.float32)
 dgemmBatched = partial(_gemm_of_lists, np.float64)
 
 
+def _copy(dtype, handle, turn_a, turn_b, m, n, alpha, a, lda, beta, b, ldb, c, ldc):
+    """`asfortranarray` transposes through this routine, which could also scale and add."""
+    count_launch("cublas geam")
+    matrix_at(c, dtype, m, n, ldc)[...] = _stack(a, dtype, m, n, lda, 0, 1, turn_a)[0]
+
+
+sgeam, dgeam = partial(_copy, np.float32), partial(_copy, np.float64)
+
+
 def dgetrfBatched(handle, n, a, lda, pivots, statuses, count):
     count_launch("cublas getrf")
     pivots, statuses = array_at(pivots, np.int32, (count, n)), array_at(statuses, np.int32, count)
