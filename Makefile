@@ -9,10 +9,10 @@ demo: .venv/has-base
 	$(BIN)/python examples/embed_communities.py $(ARGS)
 
 test: .venv/has-test
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 test-fast: .venv/has-test
-	$(BIN)/pytest -q -n auto --device cpu -m "not slow" $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal --device cpu -m "not slow" $(ARGS)
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

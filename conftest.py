@@ -13,7 +13,7 @@ from gpugraph.cli import main
 from tests.devices import host_cupy, stand_in
 from tests.support import PEOPLE
 
-collect_ignore = ["tests/tensors.py", "tests/gpu_tensors.py"]
+collect_ignore = ["tests/devices", "tests/tensors.py", "tests/gpu_tensors.py"]
 
 
 def pytest_addoption(parser):
@@ -30,6 +30,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.setdefault("MPLBACKEND", "agg")
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")  # for xdist's workers, which fill the cores already
     stand_in.register()
     if config.getoption("--host-cupy") or not config.getoption("--device"):
         host_cupy.install()

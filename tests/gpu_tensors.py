@@ -38,7 +38,7 @@ def jax(card):
 
 
 def _late(xp, target, values):
-    """Fill `target` only after long work, so that a reader on another stream finds its old zeros."""
+    """Fill `target` after long work, so that a reader on another stream finds its old zeros."""
     slow = xp.ones((8192, 8192), **({"device": "cuda"} if xp.__name__ == "torch" else {}))
     target += values * ((slow @ slow @ slow @ slow)[0, 0] > 0)
 
@@ -61,7 +61,8 @@ def test_torch_waits_for_a_result_from_a_side_stream(attempt, torch, cupy, card)
         operator @ x
         _late(cupy, x, cupy.arange(N + 1))
         result = operator @ x
-        assert (tensor := torch.from_dlpack(result)).data_ptr() == result.data.ptr
+        tensor = torch.from_dlpack(result)
+        assert tensor.data_ptr() == result.data.ptr
         assert_equal(tensor.cpu(), [-1] + [0] * (N - 1) + [1])
 
 

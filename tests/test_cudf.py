@@ -69,7 +69,8 @@ def test_an_estimator_takes_labels_of_any_kind_and_keeps_the_names_of_columns(la
     frame = DataFrame(X, columns=["a", "b", "c"])
     model = gg.manifold.LDA().fit(frame, Series(labels))
     assert model.feature_names_in_.tolist() == ["a", "b", "c"]
-    assert (result := model.transform(frame)).device.id == int(gpu[-1])
+    result = model.transform(frame)
+    assert result.device.id == int(gpu[-1])
     assert_close(result, gg.manifold.LDA().fit_transform(X, Y))
 
 

@@ -43,6 +43,7 @@ def test_python_snippets_run(page):
     assert len(names) > 1
 
 
+@pytest.mark.slow
 def test_the_torch_page_and_example_run():
     pages = [page for page in PAGES if "torch" in snippets(page)]
     assert "pagerank" in printed_by("-c", "".join(map(snippets, pages)))
@@ -97,6 +98,7 @@ def test_the_forest_example_beats_guessing(monkeypatch, capsys):
     assert ours > guess + 10
 
 
+@pytest.mark.slow
 def test_the_faces_example_runs(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example", "--splits", "1"])
     runpy.run_path(str(ROOT / "examples" / "compare_on_faces.py"), run_name="__main__")

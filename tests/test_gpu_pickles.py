@@ -36,7 +36,8 @@ def fitted_on(device, folder):
 def test_models_come_back_on_their_gpu(second_gpu, tmp_path):
     for model, given in zip(*fitted_on(second_gpu, tmp_path), strict=True):
         loaded = pickle.loads(pickle.dumps(model))
-        assert is_on(second_gpu, result := loaded.transform(given))
+        result = loaded.transform(given)
+        assert is_on(second_gpu, result)
         assert is_on(second_gpu, getattr(loaded, "embedding_", 0))
         assert_close(result, gg.to_numpy(model.transform(given)))
 

@@ -49,6 +49,7 @@ def packed(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_torch_and_jax_share_memory_with_us():
     """In a process of their own: their threads do not survive the tests that fork."""
     check = Path(__file__).with_name("tensors.py")

@@ -87,11 +87,13 @@ def functions_reached(folder, modules, **settings):
     return set(json.loads(report.read_text()))
 
 
+@pytest.mark.slow
 def test_networkx_passes_with_no_fallback_and_reaches_every_function(tmp_path):
     modules = [*TESTS, *DOCSTRINGS, *MARKED_BY_THE_BACKEND]
     assert functions_reached(tmp_path, modules) == set(SERVED)
 
 
+@pytest.mark.slow
 def test_networkx_passes_to_the_end_of_each_test_with_the_fallback(tmp_path):
     assert functions_reached(tmp_path, TESTS, NETWORKX_FALLBACK_TO_NX="True") == set(SERVED)
 

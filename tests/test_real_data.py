@@ -179,6 +179,7 @@ def lowest_by_shift_invert(path):
     "name", ["spatial/minnesota", "spatial/wing", "snap/ca-GrQc", "cora/edges"]
 )
 @pytest.mark.very_heavy
+@pytest.mark.slow
 def test_default_spectra_of_real_graphs(device, data, name, dtype, tol):
     path = data / f"{name}.txt.gz"
     whole, spectra = gg.read_graph(path, dtype=dtype, device=device), lowest_by_shift_invert(path)
@@ -196,6 +197,7 @@ def test_default_spectra_of_real_graphs(device, data, name, dtype, tol):
 @pytest.mark.heavy
 @pytest.mark.parametrize("deterministic", [False, True])
 @pytest.mark.very_heavy
+@pytest.mark.slow
 def test_deepwalk_classifies_cora(device, data, deterministic):
     g = gg.read_graph(data / "cora" / "edges.txt.gz", device=device)
     vectors = gg.to_numpy(gg.deepwalk(g, deterministic=deterministic, seed=0))
@@ -208,6 +210,7 @@ def stands_in(device):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("name", link_quality.NODES)
+@pytest.mark.slow
 def test_published_link_aucs(device, data, name):
     if stands_in(device) and name != "USAir":
         pytest.skip("a stand-in for a GPU is slow, so one network is enough")
@@ -218,11 +221,13 @@ def test_published_link_aucs(device, data, name):
 
 @pytest.mark.heavy
 @pytest.mark.very_heavy
+@pytest.mark.slow
 def test_gcn_reaches_its_published_accuracy_on_cora(device, data):
     seeds = 3 if stands_in(device) else 20
     assert cora_accuracy(data / "cora", device, gg.gnn.GCN, seeds) >= 81
 
 
+@pytest.mark.slow
 def test_netmf_reaches_its_published_f1_on_blogcatalog(data):
     g = gg.read_graph(data / "blogcatalog" / "edges.txt.gz")
     labels = read_labels(g, data / "blogcatalog" / "labels.csv")
@@ -236,6 +241,7 @@ def test_a_label_without_examples_is_never_predicted():
     assert label_f1(0.2 * labels, labels)[0] > 90
 
 
+@pytest.mark.slow
 def test_mfa_recognises_the_orl_faces(data):
     def accuracy(model):
         return manifold.face_accuracy(data / "faces", model)

@@ -102,6 +102,8 @@ def main() -> int:
         except (ModuleNotFoundError, Skipped) as reason:
             print(reason)
             return SKIPPED
+        finally:
+            sys.settrace(None)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""A pytest plugin that records each test file as it ends, and confines a hang or a crash to its test."""
+"""A pytest plugin that records each test file as it ends. A hang or a crash costs one test."""
 
 import faulthandler
 import os

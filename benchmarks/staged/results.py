@@ -8,7 +8,7 @@ Each has a `kind` and a `name`, and the `time`, `commit` and `card` of its run.
 | `tests` | A test file | The counts `passed` and `skipped`, and the names of those `failed` |
 | `row` | A benchmark job, and the row's place in it | The `row` of the table |
 | `race` | A race of variants | The `milliseconds` of each |
-| `profile` | As the row that missed its target | Where the `device` and the `host` spent their time |
+| `profile` | As the row, which missed its target | The time spent on the `device` and the `host` |
 
 Each also has the `files` that they depend on, and the fingerprint of that `code`.
 """

@@ -97,7 +97,7 @@ class Stages:
             self._step(job, self._child("job", job), self._job_seconds)
 
     def _warm_up(self, jobs: list[str]) -> None:
-        """Compile the jobs' kernels into the disk caches on all cores, and not one after another."""
+        """Small runs of the jobs, side by side, fill the disk caches of compiled kernels."""
 
         def rehearse(job: str) -> None:
             command = self._child("warm-up", job, shrink=self._shrink or _WARM_UP_SHRINK)

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from array_api_compat import cupy as plain
+import array_api_compat.cupy
 
 from gpugraph.backend.base import Array
+
+plain: Any = array_api_compat.cupy
 
 _FOLD = 64  # the rows that become one
 _FEWEST_ENTRIES = 1 << 16  # with fewer, one multiprocessor is done before a further launch starts

@@ -109,7 +109,7 @@ class Graph(KeepsDevice):
         Parameters
         ----------
         source, target
-            Node ids, all integers or all strings: sequences, columns, or arrays of any DLPack library.
+            Node ids, all integers or all strings: sequences, columns of frames, or arrays.
         weight
             One finite number per edge.
         nodes

@@ -31,7 +31,7 @@ def _types(capsule):
 
 
 def replace_calls(module_name, replacement):
-    """Each method of `replacement` that CuPy's `api.<module_name>` exports takes that one's place."""
+    """Each method of `replacement` replaces the call of its name in CuPy's `api.<module_name>`."""
     module = importlib.import_module(f"cupy_backends.cuda.api.{module_name}")
     capsules = {
         name: capsule for name, capsule in module.__pyx_capi__.items() if hasattr(replacement, name)
