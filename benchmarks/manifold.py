@@ -140,9 +140,9 @@ def gpu_manifold(setting: Setting) -> Iterator[Row]:
     classes, there = turn.astype(int), backend_named(setting.device)
     kernel_mfa = gg.manifold.MFA(2, form="kernel", n_landmarks=min(_KERNEL_LANDMARKS, n // 2))
     for name, model in [
-        ("ISOMAP, exact", gg.manifold.Isomap()),
         ("Kernel MFA, 1,000 landmarks", kernel_mfa),
         ("t-SNE", gg.manifold.TSNE()),
+        ("ISOMAP, exact", gg.manifold.Isomap()),  # last, since it takes the CPU longest
     ]:
         on_gpu, on_cpu = clone(model), clone(model)
         # At its full size, since CuPy compiles other kernels for other shapes.

@@ -17,7 +17,8 @@ def cupy(card):
     # Compiling takes longer than any delay below, and would hide a missing wait.
     chain = gg.Graph.from_edge_index(cupy.stack([cupy.arange(N), cupy.arange(N) + 1]))
     assert_close(gg.pagerank(chain), RANK)
-    _late(cupy, cupy.arange(N), cupy.arange(N))
+    _late(cupy, cupy.zeros(N + 1), cupy.arange(N + 1))
+    gg.synchronize()
     return cupy
 
 
@@ -56,6 +57,7 @@ def test_a_tensor_from_a_side_stream_is_read_once_it_is_ready(attempt, torch, cu
 @pytest.mark.parametrize("attempt", range(2))
 def test_torch_waits_for_a_result_from_a_side_stream(attempt, torch, cupy, card):
     g = gg.grid_graph(1, N + 1, device=card)
+    gg.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()), cupy.cuda.Stream(non_blocking=True):
         operator, x = gg.laplacian(g, kind="unnormalized", operator=True), cupy.zeros(N + 1)
         operator @ x
@@ -78,6 +80,7 @@ def test_an_array_of_jax_is_read_once_it_is_ready(attempt, jax, cupy):
 @pytest.mark.parametrize("attempt", range(2))
 def test_jax_waits_for_a_result_from_a_side_stream(attempt, jax, cupy, card):
     g = gg.grid_graph(1, N + 1, dtype="float32", device=card)
+    gg.synchronize()
     with cupy.cuda.Stream(non_blocking=True):
         operator, x = gg.laplacian(g, kind="unnormalized", operator=True), cupy.zeros(N + 1, "f")
         operator @ x

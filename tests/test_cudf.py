@@ -29,8 +29,14 @@ def test_the_imitation_refuses_what_cudf_refuses():
 
 @pytest.mark.parametrize(
     "ids",
-    [[7, 8, 9], ["a", "007", "c"], pd.Categorical(["a", "007", "c"]), pd.Categorical([7, 8, 9])],
-    ids=["integers", "text", "categories of text", "categories of integers"],
+    [
+        [7, 8, 9],
+        pd.array([7, 8, 9]),
+        ["a", "007", "c"],
+        pd.Categorical(["a", "007", "c"]),
+        pd.Categorical([7, 8, 9]),
+    ],
+    ids=["integers", "nullable integers", "text", "categories of text", "categories of integers"],
 )
 def test_edges_in_cudf_make_a_graph_on_the_gpu(ids, gpu):
     frame = DataFrame({"src": ids[:2], "dst": ids[1:], "w": [0.5, 2]})
@@ -57,9 +63,16 @@ def test_columns_of_numbers_never_reach_the_host():
     assert traffic.copied_bytes < 500
 
 
+def test_columns_under_cudf_pandas_are_on_the_gpu_if_they_are_numbers(gpu):
+    numbers, names = foreign.Accelerated([1, 2]), foreign.Accelerated(list("ab"), dtype="category")
+    assert gg.Graph.from_edges(numbers, numbers).device == gpu
+    assert gg.Graph.from_edges(names, names).nodes.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("kind", [Series, foreign.Accelerated])
 @pytest.mark.parametrize("place", range(3))
-def test_a_null_among_the_edges_is_named(place):
-    columns = [Series([1, None if i == place else 2, 3 + i]) for i in range(3)]
+def test_a_null_among_the_edges_is_named(place, kind):
+    columns = [kind([1, None if i == place else 2, 3 + i]) for i in range(3)]
     with pytest.raises(ValueError, match="position 1: "):
         gg.Graph.from_edges(*columns)
 

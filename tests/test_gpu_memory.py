@@ -105,6 +105,12 @@ def test_the_peak_is_that_of_the_allocator_in_use(is_cupys_pool, cupy, gpu):
     assert pool.used_bytes() == 0
 
 
+def test_no_peak_is_given_where_the_allocator_cannot_be_watched(cupy, gpu):
+    backend = backend_named(gpu)
+    with cupy.cuda.using_allocator(lambda size: None):
+        assert (backend.reset_peak_memory(), backend.peak_memory()) == (False, None)
+
+
 def test_the_budget_and_the_peak_under_the_real_rmm(cupy, card, monkeypatch):
     rmm = pytest.importorskip("rmm")
     from rmm.allocators.cupy import rmm_cupy_allocator

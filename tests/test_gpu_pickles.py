@@ -68,6 +68,12 @@ def test_a_graph_stays_whole_on_its_gpu(again, last_gpu):
     assert gg.degree(loaded).tolist() == [2, 5, 3]
 
 
+def test_a_shallow_copy_shares_the_arrays(gpu):
+    g, model = gg.grid_graph(2, 2, device=gpu), gg.manifold.PCA().fit(on(gpu, X))
+    assert copy.copy(g)._matrix is g._matrix
+    assert copy.copy(model).embedding_ is model.embedding_
+
+
 def test_results_that_share_a_graph_still_share_it(gpu):
     g = gg.grid_graph(2, 2, device=gpu)
     loaded, table = pickle.loads(pickle.dumps([g, gg.node_features(g, "degree")]))

@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import distributions
 from zipfile import ZipFile
 
 import pytest
 
+import gpugraph.nx_backend
 from benchmarks import timing
 from benchmarks.staged import ROOT, stages, tables, versions, wheels
 from benchmarks.staged.__main__ import main
@@ -89,7 +91,8 @@ def test_a_test_that_hangs_or_crashes_costs_only_itself(results, tmp_path):
     )
     command = [sys.executable, "-m", "pytest", "-n1", "-p", "benchmarks.staged.recorder"]
     environment = os.environ | describe_run(results, 1) | {"PYTHONPATH": str(ROOT)}
-    subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=120)
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, timeout=120)
+    assert b"line 2 in test_hangs" in done.stderr
     record = results.latest("tests")["test_some.py"]
     assert record["failed"] == ["test_some.py::test_hangs", "test_some.py::test_crashes"]
     assert record["passed"] == 1
@@ -165,11 +168,19 @@ def test_only_missing_wheels_are_packed_and_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess, "run", download)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "have.txt").write_text("Package  Version\n-------\nScikit-Learn 1.9\ntorch==2.1\n")
-    wheels.pack("3.12", "x86_64", tmp_path / "have.txt")
+    wheels.pack("3.12", "x86_64", tmp_path / "have.txt", [])
     assert len(list((tmp_path / "wheels").iterdir())) == 2
     wheels.unpack()
     assert [file.name for file in (tmp_path / "site").iterdir()] == ["not_installed.py"]
     assert str(tmp_path / "site") in sys.path
+
+
+def test_a_checkout_that_is_not_installed_is_still_a_networkx_backend(tmp_path, monkeypatch):
+    monkeypatch.setattr(wheels, "SITE", tmp_path)
+    wheels._register_checkout()
+    (found,) = distributions(path=[str(tmp_path)])
+    assert found.entry_points["gpugraph"].group == "networkx.backends"
+    assert found.entry_points["gpugraph"].load() is gpugraph.nx_backend.interface
 
 
 @pytest.mark.usefixtures("gpu")

@@ -19,6 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--python", default="{}.{}".format(*sys.version_info), help="the machine's Python version")
     add("--processor", default="x86_64", choices=("x86_64", "aarch64"))
     add("--have", type=Path, help="the output of `pip list` there; those packages are left out")
+    add("--also", nargs="+", default=[], metavar="PACKAGE", help="such as rmm-cu13 or polars")
 
     add = commands.add_parser("run", help="run stages on the GPU").add_argument
     add("stages", nargs="*", metavar="STAGE", help=f"{', '.join(STAGES)}; by default all")
@@ -59,7 +60,7 @@ def main(arguments: list[str] | None = None) -> int:
     if options.command == "run":
         return _run(parser, options)
     if options.command == "pack":
-        wheels.pack(options.python, options.processor, options.have)
+        wheels.pack(options.python, options.processor, options.have, options.also)
     else:
         from benchmarks.staged.tables import write_tables
 

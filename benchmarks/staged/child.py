@@ -54,24 +54,28 @@ def _job(name: str, setting: Setting) -> None:
 
 def _race(name: str, setting: Setting) -> None:
     results, tracer = given_run()[0], FileTracer()
-    milliseconds = race_variants(name, setting)
-    results.append("race", name, tracer.files(), milliseconds=milliseconds)
-    print(*(f"{figure:10.3f} ms  {label}" for label, figure in milliseconds.items()), sep="\n")
+    milliseconds = {}
+    for label, figure in race_variants(name, setting):
+        milliseconds[label] = figure
+        results.append("race", name, tracer.files(), milliseconds=milliseconds)
+        print(f"{label}: {figure} ms")
 
 
 def _profile(name: str, setting: Setting) -> None:
     """The first call that is raced for a row is gpugraph's, on the GPU."""
     results, raced = given_run()[0], list[Callable[[], Any]]()
-    recorded, call = results.latest("row"), None
+    missed, call = results.misses_of(name), None
     timing.observers.append(raced.append)
     for row_name, row in _rows(name, setting):
         call = raced[0] if raced else call  # one race may give several rows
         raced.clear()
-        if call and row_name in recorded and recorded[row_name]["row"]["met"] is False:
+        if (record := missed.pop(row_name, None)) and call:
             with backend_named(setting.device).active():
                 found, call = profile(call), None
-            results.append("profile", row_name, recorded[row_name]["files"], job=row.job, **found)
+            results.append("profile", row_name, record["files"], job=row.job, **found)
             print(row.job, *(line for lines in found.values() for line in lines), sep="\n  ")
+        if not missed:
+            break
 
 
 _WORK: dict[str, Callable[[Any, Setting], None]] = {

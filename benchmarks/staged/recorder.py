@@ -11,7 +11,7 @@ import pytest
 from benchmarks.staged.results import Results, given_run
 from benchmarks.staged.versions import PRODUCT
 
-_STANDARD_ERROR = 2
+_terminal = pytest.StashKey[int]()
 _has_failed = pytest.StashKey[bool]()
 
 
@@ -38,7 +38,7 @@ class _Recorder:
         if outcomes.get(test) != "failed" and (report.when == "call" or not report.passed):
             outcomes[test] = report.outcome
         if report.failed:
-            print(f"\nFAILED {test}\n{report.longreprtext[-600:]}")  # the run may be cut off
+            print(f"\nFAILED {test}\n{report.longreprtext[-1500:]}")  # the run may be cut off
         if report.when in ("setup", "call") or test not in self._unfinished[file]:
             return
         self._unfinished[file].remove(test)
@@ -54,13 +54,14 @@ def _file_of(test: str) -> str:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_terminal] = os.dup(2)  # during a test, pytest captures the standard error
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Recorder(given_run()[0]))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
-    faulthandler.dump_traceback_later(given_run()[1], exit=True, file=_STANDARD_ERROR)
+    faulthandler.dump_traceback_later(given_run()[1], exit=True, file=item.config.stash[_terminal])
     try:
         return (yield)
     except Exception:

@@ -60,6 +60,11 @@ class Results:
         names = [name for name in rows if name.rpartition(" ")[0] == job]
         return [rows[name] for name in sorted(names, key=lambda name: int(name.split()[-1]))]
 
+    def misses_of(self, job: str) -> dict[str, Record]:
+        """The rows in which the present code misses its target."""
+        missed = (each for each in self.rows_of(job) if each["row"]["met"] is False)
+        return {record["name"]: record for record in missed if is_fresh(record)}
+
     def drop_superseded(self) -> None:
         """Earlier runs stay in git's history."""
         newest = {(record["kind"], record["name"]): record for record in self._all()}

@@ -1,6 +1,7 @@
 """The three stages. Each starts with what is stalest, and stops when its time is up."""
 
 import json
+import math
 import os
 import shutil
 import sys
@@ -22,7 +23,7 @@ _KERNELS, _TENSORS = "tests/test_every_kernel.py", "tests/gpu_tensors.py"
 _SANITIZERS = ("memcheck", "racecheck", "synccheck")
 _STEPS = ("kernels", "tensors", *_SANITIZERS, "warm-up")
 _WARM_UP_SHRINK = 6
-_SHOWN_CHARACTERS = 6000  # of the output of what failed
+_SHOWN_CHARACTERS = 6000  # of a step's output; the log has all of it
 
 
 def stalest_first(
@@ -44,6 +45,14 @@ def test_files() -> list[str]:
     return [file for file in files if file != _KERNELS]
 
 
+def _sanitizer(tool: str) -> list[str]:
+    command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1"]
+    if tool == "memcheck":
+        return [*command, "--report-api-errors", "no"]  # CuPy probes with calls that may fail
+    # Not NVIDIA's kernels. CuPy names ours after their functions, which are all private.
+    return [*command, "--kernel-name", "regex=^_[a-z]"]
+
+
 class Stages:
     def __init__(
         self, results: Path, shrink: int, job_seconds: float, only: Sequence[str] | None
@@ -57,7 +66,7 @@ class Stages:
         known = {*self._jobs, *RACES, *_STEPS, *test_files()}
         if unknown := [name for name in only or () if name not in known]:
             raise ValueError(f"there is no job, race, step or test file {unknown[0]!r}")
-        self._results, self._deadline, self.has_failed = Results(results), float("inf"), False
+        self._results, self._deadline, self.has_failed = Results(results), math.inf, False
         card = run_limited(self._child("card"), self._environment(), job_seconds)
         if card.status != "ok":
             raise RuntimeError(f"no GPU answered: {card.last_line or card.status}")
@@ -77,16 +86,21 @@ class Stages:
         files = stalest_first(
             self._chosen(test_files()), lambda file: [done[file]] if file in done else [], {}
         )
-        commands = {"suite": self._pytest(*workers, "-m", "on_device", *files)} if files else {}
-        commands |= {name: self._pytest(_TENSORS) for name in self._chosen(["tensors"])}
+        suite = self._pytest(*workers, "-m", "on_device", *files)
+        steps = [("suite", suite, math.inf)] if files else []
+        # In a worker too, so that a crash costs one test.
+        steps += [
+            (name, self._pytest("-n1", _TENSORS), math.inf) for name in self._chosen(["tensors"])
+        ]
         for tool in self._chosen(_SANITIZERS):
             if self._shrink or not shutil.which("compute-sanitizer"):
                 self._record(tool, Outcome("skipped", 0, "it needs a GPU and compute-sanitizer"))
-                continue
-            options = [f"--tool={tool}", "--error-exitcode=1", "--report-api-errors=no"]
-            commands[tool] = ["compute-sanitizer", *options, *self._child("kernels")]
-        with ThreadPoolExecutor(1 + len(commands)) as pool:
-            list(pool.map(self._step, commands, commands.values()))
+            else:
+                steps.append(
+                    (tool, [*_sanitizer(tool), *self._child("kernels")], self._job_seconds)
+                )
+        with ThreadPoolExecutor(1 + len(steps)) as pool:
+            list(pool.map(lambda step: self._step(*step), steps))
 
     def _benchmark(self) -> None:
         tried = self._results.latest("job")
@@ -116,7 +130,7 @@ class Stages:
         for name in raced:
             self._step(name, self._child("race", name), self._job_seconds)
         for job in self._chosen(self._jobs):
-            if any(record["row"]["met"] is False for record in self._results.rows_of(job)):
+            if self._results.misses_of(job):
                 self._step(f"profile of {job}", self._child("profile", job), self._job_seconds)
 
     def _chosen(self, names: Iterable[str]) -> list[str]:
@@ -150,7 +164,7 @@ class Stages:
             *arguments,
         ]
 
-    def _step(self, name: str, command: list[str], seconds: float = float("inf")) -> None:
+    def _step(self, name: str, command: list[str], seconds: float = math.inf) -> None:
         if (left := self._left()) <= 0:
             print(f"{name}: left for the next run", flush=True)
             return
@@ -165,5 +179,7 @@ class Stages:
             "job", name, [PRODUCT], status=outcome.status, seconds=seconds, detail=detail
         )
         self.has_failed |= outcome.status in ("failed", "crashed", "timed out")
-        shown = outcome.output[-_SHOWN_CHARACTERS:].strip()
-        print(f"-- {name}: {outcome.status} after {seconds} s\n{shown}", flush=True)
+        heading = f"-- {name}: {outcome.status} after {seconds} s\n"
+        with self._results.path.with_suffix(".log").open("a") as log:
+            log.write(heading + outcome.output)
+        print(heading + outcome.output[-_SHOWN_CHARACTERS:].strip(), flush=True)

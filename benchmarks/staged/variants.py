@@ -3,7 +3,7 @@
 A variant sets constants of the product. To prepare two forms of a kernel, let it branch on one.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -87,11 +87,11 @@ RACES = {
 }
 
 
-def race_variants(name: str, setting: Setting) -> dict[str, float]:
+def race_variants(name: str, setting: Setting) -> Iterator[tuple[str, float]]:
     """The milliseconds of each variant. Each must give the result of the present code."""
     from gpugraph.backend.cuda_compiler import forget_kernels
 
-    call, milliseconds, expected = RACES[name].prepare(setting), {}, None
+    call, expected = RACES[name].prepare(setting), None
     for label, changes in {"the present code": {}, **RACES[name].variants}.items():
         with ExitStack() as undo:
             for constant, value in changes.items():
@@ -102,5 +102,4 @@ def race_variants(name: str, setting: Setting) -> dict[str, float]:
         result = gg.to_numpy(timed.result)
         expected = result if expected is None else expected
         check(np.allclose(result, expected, 1e-9, 0), f"{label} gives another result")
-        milliseconds[label] = round(1e3 * timed.seconds, 3)
-    return milliseconds
+        yield label, round(1e3 * timed.seconds, 3)

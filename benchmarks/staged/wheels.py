@@ -7,6 +7,7 @@ import sys
 import tomllib
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
 from benchmarks.staged import PACK, ROOT
@@ -36,13 +37,28 @@ def _package_of(wheel: Path) -> str:
     return _name_in(wheel.name.partition("-")[0])
 
 
+def _project() -> dict[str, Any]:
+    return tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
 def requirements() -> list[str]:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for_tests = project["optional-dependencies"]["test"]
-    return project["dependencies"] + [each for each in for_tests if _name_in(each) in _FOR_TESTS]
+    for_tests = _project()["optional-dependencies"]["test"]
+    return _project()["dependencies"] + [each for each in for_tests if _name_in(each) in _FOR_TESTS]
 
 
-def pack(python: str, processor: str, have: Path | None) -> None:
+def _register_checkout() -> None:
+    """NetworkX finds its backends through the entry points of what is installed."""
+    lines = [
+        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in points.items())
+        for group, points in _project()["entry-points"].items()
+    ]
+    folder = SITE / "gpugraph-0.dist-info"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "METADATA").write_text("Metadata-Version: 2.1\nName: gpugraph\nVersion: 0\n")
+    (folder / "entry_points.txt").write_text("".join(lines))
+
+
+def pack(python: str, processor: str, have: Path | None, extras: list[str]) -> None:
     present = set(map(_name_in, have.read_text().splitlines())) if have else set()
     shutil.rmtree(_WHEELS, ignore_errors=True)
     shutil.rmtree(SITE, ignore_errors=True)
@@ -50,7 +66,7 @@ def pack(python: str, processor: str, have: Path | None) -> None:
     tags = ["manylinux2014", *(f"manylinux_2_{n}" for n in range(17, _NEWEST_GLIBC + 1))]
     target = [f"--python-version={python}", *(f"--platform={tag}_{processor}" for tag in tags)]
     download = [sys.executable, "-m", "pip", "download", "-q", "--only-binary=:all:"]
-    subprocess.run([*download, *target, f"--dest={_WHEELS}", *requirements()], check=True)
+    subprocess.run([*download, *target, f"--dest={_WHEELS}", *requirements(), *extras], check=True)
     for wheel in _WHEELS.iterdir():
         if _package_of(wheel) in present:
             wheel.unlink()
@@ -67,4 +83,6 @@ def unpack() -> None:
         if _package_of(wheel) not in installed:
             with ZipFile(wheel) as archive:
                 archive.extractall(SITE)
+    if "gpugraph" not in installed:
+        _register_checkout()
     sys.path_importer_cache.pop(str(SITE), None)  # which may say that there is no such folder

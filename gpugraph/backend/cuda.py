@@ -37,6 +37,7 @@ class CudaBackend(Backend):
     xp = namespace
     lanes = LANES
     strip = STRIP
+    _finish_peak: Callable[[], int] | None = None
 
     def __init__(self, number: int) -> None:
         self.name = f"cuda:{number}"
@@ -129,11 +130,11 @@ class CudaBackend(Backend):
     def reset_peak_memory(self) -> bool:
         with self.active():
             self._finish_peak = cuda_memory.watch_peak()
-        return True
+        return self._finish_peak is not None
 
     def peak_memory(self) -> int | None:
         with self.active():
-            return self._finish_peak()
+            return self._finish_peak() if self._finish_peak else None
 
     def synchronize(self) -> None:
         with self.active():

@@ -83,12 +83,15 @@ class _CountingAllocator:
         self.peak = max(self.peak, self.held)
 
 
-def watch_peak() -> Callable[[], int]:
+def watch_peak() -> Callable[[], int] | None:
     """Start a measurement, and return the function that ends it and gives the peak in bytes."""
     if (pool := _cupy_pool()) is not None:
         pool.free_all_blocks()
         return pool.total_bytes  # a pool keeps what it is given, so its size is its peak
-    cupy.cuda.set_allocator(counter := _CountingAllocator(_allocator()))
+    try:
+        cupy.cuda.set_allocator(counter := _CountingAllocator(_allocator()))
+    except ValueError:  # within `cupy.cuda.using_allocator`, where it cannot be changed
+        return None
 
     def finish() -> int:
         if cupy.cuda.get_allocator() is counter:

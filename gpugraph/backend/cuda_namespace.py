@@ -1,4 +1,4 @@
-"""CuPy's Array API namespace, with reductions of tall arrays that use the whole card.
+"""CuPy's Array API namespace, changed where it would be much slower or more lenient than NumPy's.
 
 CuPy spreads a reduction over its outputs, unless the input is contiguous and the axis is the last
 or all. So the column sums of a tall block, or the sum of one of its columns, would run on one or
@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import array_api_compat.cupy
+from numpy.linalg import LinAlgError
 
 from gpugraph.backend.base import Array
 
@@ -46,5 +47,24 @@ def _mean(x: Array, /, *, axis: Any = None, keepdims: bool = False) -> Array:
     return sums / (x.size // sums.size)
 
 
-_FOLDED = {name: _folding(getattr(plain, name)) for name in ("sum", "min", "max", "all", "any")}
-namespace = SimpleNamespace(**vars(plain) | _FOLDED | {"mean": _mean})
+def _refusing_nan(name: str) -> Callable[..., Any]:
+    """LAPACK fails on a matrix with NaN, and cuSOLVER does not promise to."""
+
+    def factorise(matrix: Array, /, **options: Any) -> Any:
+        if not plain.all(plain.isfinite(matrix)):
+            raise LinAlgError(f"{name} did not converge: its matrix holds NaN or inf")
+        return getattr(plain.linalg, name)(matrix, **options)
+
+    return factorise
+
+
+def _changed(module: Any, **changes: Any) -> Any:
+    return SimpleNamespace(**vars(module) | changes)
+
+
+namespace = _changed(
+    plain,
+    **{name: _folding(getattr(plain, name)) for name in ("sum", "min", "max", "all", "any")},
+    mean=_mean,
+    linalg=_changed(plain.linalg, eigh=_refusing_nan("eigh"), svd=_refusing_nan("svd")),
+)

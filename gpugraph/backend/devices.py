@@ -76,12 +76,22 @@ def backend_of(values: Any) -> Backend:
         kind, number = values.__dlpack_device__()
         if kind in _DLPACK_GPU_TYPES:
             return _gpu(number)
-    elif (interface := getattr(values, "__cuda_array_interface__", None)) is not None:
+    elif (interface := _cuda_interface_of(values)) is not None:
         gpus()  # whose error says why there is none
         from gpugraph.backend.cuda import gpu_holding
 
         return _gpu(gpu_holding(interface["data"][0]))
     return HOST
+
+
+def _cuda_interface_of(values: Any) -> dict[str, Any] | None:
+    """None for a column of cuDF or cudf.pandas that holds anything but numbers without nulls."""
+    try:
+        interface = getattr(values, "__cuda_array_interface__", None)
+    except TypeError:  # categories
+        return None
+    has_nulls = interface and interface.get("mask") is not None and hasattr(values, "to_numpy")
+    return None if has_nulls else interface
 
 
 def is_gpu_frame(values: Any) -> bool:
@@ -91,22 +101,17 @@ def is_gpu_frame(values: Any) -> bool:
 
 def is_array(values: Any) -> bool:
     """Whether `as_array` takes it through a protocol, and not as a sequence of Python objects."""
-    return (
-        hasattr(values, "__dlpack__")
-        or is_gpu_frame(values)
-        or hasattr(values, "__cuda_array_interface__")
-    )
+    return hasattr(values, "__dlpack__") or is_gpu_frame(values) or bool(_cuda_interface_of(values))
 
 
 def without_gpu_frame(values: Any) -> Any:
-    """cuDF's numbers as a CuPy array. Text, categories and nulls take the way of pandas."""
+    """cuDF's plain numbers as a CuPy array. Text, categories and nullable types go by pandas."""
     if not is_gpu_frame(values):
         return values
     is_table = len(values.shape) == 2
     dtypes = list(values.dtypes) if is_table else [values.dtype]
-    if not all(getattr(dtype, "kind", "O") in "biuf" for dtype in dtypes):
-        return values.to_pandas()
-    if is_table or values.__cuda_array_interface__.get("mask") is None:
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+    if is_plain and (is_table or _cuda_interface_of(values)):
         return values.to_cupy()
     return values.to_pandas()
 

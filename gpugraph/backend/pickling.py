@@ -8,7 +8,7 @@ import io
 import pickle
 from functools import partial
 from types import MethodType
-from typing import Any, SupportsIndex
+from typing import Any, Self, SupportsIndex, cast
 
 from gpugraph.backend.arguments import warn
 from gpugraph.backend.base import Backend
@@ -30,6 +30,14 @@ class KeepsDevice:
             if any(device for device, _ in separator.parts):
                 return _restore, (stream.getvalue(), separator.parts)
         return super().__reduce_ex__(protocol)
+
+    def __copy__(self) -> Self:
+        """`copy.copy` would otherwise take the way of a pickle, and copy every array."""
+        rebuild, arguments, *state = cast(tuple[Any, ...], object.__reduce_ex__(self, 4))
+        twin = rebuild(*arguments)
+        if state and state[0]:
+            vars(twin).update(state[0])
+        return twin
 
     def _loaded_on(self, device: str) -> None:
         """Called if this machine lacks the device of the pickle, and `device` took its place."""

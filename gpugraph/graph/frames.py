@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
+from gpugraph.backend import as_array
+from gpugraph.backend.devices import is_gpu_frame
 from gpugraph.graph.ids import RowError
 
 ID_NAMES = ("node", "node_id", "nodeid", "id")
@@ -78,7 +80,7 @@ class Frame:
                 ) from None
         if series.dtype.is_decimal():
             return series.to_arrow().cast("float64").to_numpy()
-        return native.to_cupy(copy=False) if hasattr(native, "to_cupy") else series.to_numpy()
+        return as_array(native)[1] if is_gpu_frame(native) else series.to_numpy()
 
     def index_advice(self, wanted: tuple[str, ...]) -> str:
         levels = getattr(getattr(self._frame.to_native(), "index", None), "names", ())

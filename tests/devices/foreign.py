@@ -90,6 +90,7 @@ class Series(_Cudf):
 
     def to_cupy(self, copy=False):
         assert not self._pandas.hasnans, "releases of cuDF differ in what they make of nulls"
+        np.dtype(self.dtype)  # which raises for a nullable type, as the real one does
         return self._numbers
 
     def to_arrow(self):
@@ -104,6 +105,14 @@ class DataFrame(_Cudf):
 
     def to_cupy(self, copy=False):
         return on(self._device, np.asfortranarray(self._pandas.to_numpy()))
+
+
+class Accelerated(pd.Series):
+    """A column under cudf.pandas: that of pandas, with cuDF's `__cuda_array_interface__` too."""
+
+    @property
+    def __cuda_array_interface__(self):
+        return vars(self).setdefault("_cudf", Series(pd.Series(self))).__cuda_array_interface__
 
 
 def cudf_module():
