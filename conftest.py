@@ -32,6 +32,7 @@ def pytest_configure(config):
     os.environ.setdefault("MPLBACKEND", "agg")
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")  # for xdist's workers, which fill the cores already
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, and do not spin
     stand_in.register()
     if config.getoption("--host-cupy") or not config.getoption("--device"):
         host_cupy.install()
@@ -62,6 +63,14 @@ def pytest_collection_modifyitems(items):
 def _clean_environment(monkeypatch, doctest_namespace):
     monkeypatch.delenv("GPUGRAPH_DEVICE", raising=False)
     doctest_namespace["gg"] = gg
+
+
+@pytest.fixture(autouse=True)
+def _one_thread_if_slow(request):
+    """xdist's workers fill the cores, and threads that wait for each other would only lose time."""
+    is_shared = hasattr(request.config, "workerinput") and request.node.get_closest_marker("slow")
+    with gg.config(threads=1 if is_shared else None):
+        yield
 
 
 @pytest.fixture

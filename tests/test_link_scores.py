@@ -113,6 +113,7 @@ def test_distances_match_networkx(device, directed, weighted):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.very_heavy
 def test_hops_on_wide_and_thin_graphs(device, directed):
     wide = gg.rmat(10, seed=0, directed=directed, device=device)
     for g in (wide, gg.grid_graph(9, 200, device=device)):

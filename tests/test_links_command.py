@@ -100,6 +100,7 @@ def test_a_directed_graph_drops_its_directions_only_where_it_must(run):
 
 
 @pytest.mark.heavy
+@pytest.mark.very_heavy
 def test_an_evaluation_ranks_the_scores_as_the_library_does(run, device):
     g = gg.stochastic_block_model([30, 30], [[0.5, 0.02], [0.02, 0.5]], seed=0)
     gg.write_graph(g, "g.csv")

@@ -52,6 +52,7 @@ def rows(g, ids):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("spread", [0, 1, 12])
+@pytest.mark.very_heavy
 def test_lengths_on_larger_graphs_whatever_the_spread_of_the_weights(device, spread):
     for shape in (gg.rmat(14, seed=1), gg.grid_graph(60, 200)):
         a = shape.to_sparse()

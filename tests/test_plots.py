@@ -60,6 +60,7 @@ def test_points_have_their_class_colour_at_any_count(count):
 
 @pytest.mark.parametrize("count", [9, 90, 300])
 @pytest.mark.heavy
+@pytest.mark.very_heavy
 def test_long_vectors_are_flattened_with_their_classes_together(device, count, monkeypatch):
     monkeypatch.setattr(layout, "_FITTED_SAMPLES", 100)
     classes = np.arange(count) % 3

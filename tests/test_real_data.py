@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 import gpugraph as gg
 from benchmarks import link_quality, manifold
@@ -169,7 +169,10 @@ def lowest_by_shift_invert(path):
         if part.shape[0] < 500:
             spectra.append(np.linalg.eigvalsh(matrix.toarray())[1:17])
         else:
-            spectra.append(np.sort(eigsh(matrix.tocsc(), 17, sigma=-1e-6)[0])[1:])
+            shifted = (matrix + 1e-6 * sparse.eye_array(part.shape[0])).tocsc()
+            factors = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+            inverse = LinearOperator(matrix.shape, factors.solve, dtype=float)
+            spectra.append(np.sort(eigsh(matrix, 17, sigma=-1e-6, OPinv=inverse)[0])[1:])
     return spectra
 
 

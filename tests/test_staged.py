@@ -41,20 +41,20 @@ def checkout(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_rehearsal_runs_every_stage_and_a_crash_costs_only_its_own_row(results, capsys):
-    crashes, file = "tests.staged_jobs:crashes", "tests/test_gpu_memory.py"
-    only = [file, "memcheck", crashes, "gpu_pagerank", "column_sum_variants"]
+    file = "tests/test_gpu_memory.py"
+    only = [file, "memcheck", "tests.staged_jobs:crashes", "gpu_pagerank", "column_sum_variants"]
     assert main(["run", "--host-cupy", "--results", str(results.path), "--only", *only]) == 1
     assert {name: job["status"] for name, job in results.latest("job").items()} == {
         "suite": "ok",
         "memcheck": "skipped",
         "gpu_pagerank": "ok",
-        crashes: "crashed",
+        "crashes": "crashed",
         "column_sum_variants": "ok",
         "profile of gpu_pagerank": "ok",
     }, capsys.readouterr().out
     tested = results.latest("tests")[file]
     assert (tested["passed"] > 5, tested["failed"], tested["card"]) == (True, [], "Host CuPy")
-    assert [row["row"]["ours"] for row in results.rows_of(crashes)] == [4]
+    assert [row["row"]["ours"] for row in results.rows_of("crashes")] == [4]
 
     step = results.rows_of("gpu_pagerank")[0]
     assert is_fresh(step)
@@ -70,8 +70,10 @@ def test_a_rehearsal_runs_every_stage_and_a_crash_costs_only_its_own_row(results
 
 @pytest.mark.slow
 def test_a_job_that_hangs_is_stopped_and_the_next_still_runs(results):
-    jobs = ["tests.staged_jobs:hangs", "tests.staged_jobs:crashes"]
-    run = stages.Stages(results.path, shrink=14, job_seconds=60, only=jobs)
+    jobs = ["hangs", "crashes"]
+    run = stages.Stages(
+        results.path, shrink=14, job_seconds=60, only=[f"tests.staged_jobs:{job}" for job in jobs]
+    )
     limits = iter([0.5, 60])
     step = run._step
     run._step = lambda name, command, seconds: step(name, command, min(seconds, next(limits)))

@@ -146,6 +146,7 @@ def test_negatives_follow_the_degrees_and_spare_what_is_similar(device):
         {"decoder": student, "loss": "cross_entropy"},
     ],
 )
+@pytest.mark.very_heavy
 def test_training_lowers_the_loss_and_finds_the_blocks(device, options):
     trained = gg.train_embedding(
         two_blocks(device), dim=4, steps=200, batch_size=200, seed=0, **options

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks import timing
-from benchmarks.catalogue import BY_NAME
 from benchmarks.setting import Setting, Skipped
 from benchmarks.staged.processes import SKIPPED
 from benchmarks.staged.profiles import profile
@@ -24,8 +23,9 @@ from gpugraph.bench.report import Row
 
 
 def _rows(name: str, setting: Setting) -> Iterator[tuple[str, Row]]:
-    job = BY_NAME.get(name) or pkgutil.resolve_name(name)
-    return ((f"{name} {place}", row) for place, row in enumerate(job(setting)))
+    """`name` is `module:function`, so that no other job's peers are imported."""
+    job = pkgutil.resolve_name(name)
+    return ((f"{job.__name__} {place}", row) for place, row in enumerate(job(setting)))
 
 
 def _card(name: None, setting: Setting) -> None:
@@ -64,7 +64,7 @@ def _race(name: str, setting: Setting) -> None:
 def _profile(name: str, setting: Setting) -> None:
     """The first call that is raced for a row is gpugraph's, on the GPU."""
     results, raced = given_run()[0], list[Callable[[], Any]]()
-    missed, call = results.misses_of(name), None
+    missed, call = results.misses_of(name.partition(":")[2]), None
     timing.observers.append(raced.append)
     for row_name, row in _rows(name, setting):
         call = raced[0] if raced else call  # one race may give several rows

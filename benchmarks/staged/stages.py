@@ -58,13 +58,14 @@ class Stages:
         self, results: Path, shrink: int, job_seconds: float, only: Sequence[str] | None
     ) -> None:
         """A `shrink` above 0 makes it a rehearsal on the host CuPy."""
-        self._shrink, self._job_seconds, self._only = shrink, job_seconds, only
+        self._shrink, self._job_seconds = shrink, job_seconds
         self._host_cupy = ["--host-cupy"] if shrink else []
-        self._jobs = [job.__name__ for job in ON_GPU]
         # A job of one's own is named as module:function.
-        self._jobs += [name for name in only or () if ":" in name]
+        own = {name.partition(":")[2]: name for name in only or () if ":" in name}
+        self._jobs = {job.__name__: f"{job.__module__}:{job.__name__}" for job in ON_GPU} | own
+        self._only = only and [name.rpartition(":")[2] for name in only]
         known = {*self._jobs, *RACES, *_STEPS, *test_files()}
-        if unknown := [name for name in only or () if name not in known]:
+        if unknown := [name for name in self._only or () if name not in known]:
             raise ValueError(f"there is no job, race, step or test file {unknown[0]!r}")
         self._results, self._deadline, self.has_failed = Results(results), math.inf, False
         card = run_limited(self._child("card"), self._environment(), job_seconds)
@@ -108,13 +109,15 @@ class Stages:
         if self._chosen(["warm-up"]):
             self._warm_up(jobs)
         for job in jobs:
-            self._step(job, self._child("job", job), self._job_seconds)
+            self._step(job, self._child("job", self._jobs[job]), self._job_seconds)
 
     def _warm_up(self, jobs: list[str]) -> None:
         """Small runs of the jobs, side by side, fill the disk caches of compiled kernels."""
 
         def rehearse(job: str) -> None:
-            command = self._child("warm-up", job, shrink=self._shrink or _WARM_UP_SHRINK)
+            command = self._child(
+                "warm-up", self._jobs[job], shrink=self._shrink or _WARM_UP_SHRINK
+            )
             run_limited(command, self._environment(), min(self._job_seconds, self._left() / 4))
 
         start = time.monotonic()
@@ -131,7 +134,9 @@ class Stages:
             self._step(name, self._child("race", name), self._job_seconds)
         for job in self._chosen(self._jobs):
             if self._results.misses_of(job):
-                self._step(f"profile of {job}", self._child("profile", job), self._job_seconds)
+                self._step(
+                    f"profile of {job}", self._child("profile", self._jobs[job]), self._job_seconds
+                )
 
     def _chosen(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if self._only is None or name in self._only]
