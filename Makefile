@@ -12,7 +12,7 @@ test: .venv/has-test
 	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 test-fast: .venv/has-test
-	$(BIN)/pytest -q -n auto --dist worksteal --device cpu -m "not slow" $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal --device cpu -m "not slow and not needs_cupy" $(ARGS)
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

@@ -55,8 +55,11 @@ def pytest_generate_tests(metafunc):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"device", "gpu"} & set(getattr(item, "fixturenames", ())):
+        fixtures = getattr(item, "fixturenames", ())
+        if "device" in fixtures or "gpu" in fixtures:
             item.add_marker("on_device")
+        if "gpu" in fixtures:
+            item.add_marker("needs_cupy")
 
 
 @pytest.fixture(autouse=True)

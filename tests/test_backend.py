@@ -131,6 +131,7 @@ def test_importing_loads_nothing_heavy():
     assert not loaded & {"numba", "scipy", "pyarrow", "cupy", "sklearn", "typer", "tqdm"}
 
 
+@pytest.mark.slow
 def test_kernels_are_compiled_once(tmp_path):
     code = "import gpugraph as gg; gg.kernels.random.permutation(gg.backend.HOST, 1, 5)"
     first, second = (
@@ -158,6 +159,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert python(code) == "True\n"
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_training():
     code = """
 import signal, gpugraph as gg

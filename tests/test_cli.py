@@ -138,6 +138,7 @@ def test_a_failure_is_one_message_and_touches_no_file(run, tmp_path, line, messa
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_cuda_without_a_gpu_exits_without_a_traceback(run):
     command = [sys.executable, "-m", "gpugraph", "info", "in.csv", "--device", "cuda"]
     hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
@@ -147,6 +148,7 @@ def test_cuda_without_a_gpu_exits_without_a_traceback(run):
     assert result.stderr.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_progress_shows_only_on_a_terminal(run):
     line = f"embed in.csv -o out.csv {SMALL}"
     assert "training" not in run(line).text

@@ -28,6 +28,8 @@ from tests.split_graphs import (
 )
 from tests.support import KINDS, LAPLACIANS, assert_close, assert_equal
 
+pytestmark = pytest.mark.slow
+
 partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
 
 

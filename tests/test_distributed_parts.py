@@ -10,6 +10,8 @@ from gpugraph.distributed.read import part_files
 from tests.split_graphs import assert_same_graph, graph, write_parts
 from tests.support import edge_dict
 
+pytestmark = pytest.mark.slow
+
 read_parts = gg.distributed.read_graph
 
 

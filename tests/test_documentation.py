@@ -91,6 +91,7 @@ def test_the_example_runs(arguments, expected, monkeypatch, capsys):
     assert re.search(expected, capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_the_forest_example_beats_guessing(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example"])
     runpy.run_path(str(ROOT / "examples" / "features_to_forest.py"), run_name="__main__")
@@ -107,6 +108,7 @@ def test_the_faces_example_runs(monkeypatch, capsys):
     assert min(float(row.split()[-1]) for row in rows) > 60
 
 
+@pytest.mark.slow
 def test_the_molecules_example_beats_guessing(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example"])
     runpy.run_path(str(ROOT / "examples" / "classify_molecules.py"), run_name="__main__")

@@ -169,6 +169,7 @@ def test_results_repeat_on_any_number_of_threads(method):
 
 
 @pytest.mark.parametrize("method", ["lanczos", "lobpcg"])
+@pytest.mark.slow
 def test_only_small_matrices_reach_the_host(method):
     g = gg.stochastic_block_model([10_000] * 4, 4e-5 + 1e-3 * np.eye(4), seed=0)
     g = gg.largest_component(g)

@@ -52,6 +52,7 @@ each_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("model", [*MODELS, PCA(form="kernel", kernel="precomputed")], ids=repr)
+@pytest.mark.slow
 def test_check_estimator_passes(model):
     check_estimator(model)
 

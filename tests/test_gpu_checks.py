@@ -79,6 +79,7 @@ def _chained_comparison(start, stop, out):
     ("faulty", "shape", "failure"),
     [(_mixed_minimum, (3, 3), CompileException), (_chained_comparison, 3, NotImplementedError)],
 )
+@pytest.mark.slow
 def test_compilation_refuses_kernels_that_only_the_cpu_accepts(faulty, shape, failure):
     out = np.zeros(shape, np.int64)
     HOST.launch(faulty, 3, out)
@@ -97,6 +98,7 @@ def test_names_that_cupy_miscompiles_are_refused(name):
         helper(function)
 
 
+@pytest.mark.slow
 def test_every_kernel_compiles_for_new_and_old_cards(monkeypatch):
     sources = {}
 

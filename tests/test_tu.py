@@ -168,6 +168,7 @@ def test_evaluating_finds_a_real_difference(run):
     assert "accuracy: 100.0% +- 0.0 over 4 folds" in run("compare toy --evaluate").text
 
 
+@pytest.mark.slow
 def test_the_folds_are_nested_as_scikit_learn_nests_them():
     classes, (signal, noise) = np.arange(60) % 2, np.random.default_rng(0).normal(size=(2, 60, 3))
     signal += classes[:, None]
