@@ -38,6 +38,7 @@ def printed_by(*arguments):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if snippets(p) and "torch" not in snippets(p)])
+@pytest.mark.slow
 def test_python_snippets_run(page):
     exec(snippets(page), names := {})
     assert len(names) > 1

@@ -103,6 +103,7 @@ def star(leaves):
     return gg.Graph.from_edges(np.zeros(leaves, int), np.arange(1, leaves + 1))
 
 
+@pytest.mark.slow
 def test_counts_are_exact_up_to_int64_and_refused_past_it():
     leaves = 2_200_000  # its cube, which is counted on the way, is past int64
     assert gg.graphlet_degrees(star(leaves))[0, 7] == math.comb(leaves, 3)
