@@ -3,9 +3,9 @@
 import ctypes
 import importlib.util
 import re
+import sys
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 from tests.devices.host_cupy.runtime import current
@@ -14,7 +14,7 @@ from tests.devices.native import KernelFault, shared_library
 
 _HERE = Path(__file__).parent
 _CUPY_HEADERS = Path(importlib.util.find_spec("cupy").origin).parent / "_core" / "include"
-_HEADER = f"// CuPy {version('cupy-cuda13x')}\n" + (_HERE / "device.h").read_text()
+_HEADER = (_HERE / "device.h").read_text()
 _MOST_THREADS, _MOST_SHARED_BYTES, _MOST_BLOCKS = 1024, 48 << 10, (2**31 - 1, 65535, 65535)
 
 _Shape = ctypes.c_uint * 3
@@ -77,7 +77,12 @@ class Driver:
     def moduleLoadData(self, image):
         _scheduler()  # whose symbols a module needs
         source = image.decode()
-        flags = (f"-I{_CUPY_HEADERS}", "-fwrapv")
+        # The version is there for the cache's key, since another CuPy has other headers.
+        flags = (
+            f"-I{_CUPY_HEADERS}",
+            "-fwrapv",
+            f"-DHOST_CUPY_VERSION={sys.modules['cupy'].__version__}",
+        )
         library = ctypes.CDLL(shared_library(_for_the_host(source), _HEADER, flags))
         return self._handle_of((library, _calls_a_barrier(library), current.device))
 
