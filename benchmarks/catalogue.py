@@ -2,6 +2,7 @@
 
 from benchmarks import (
     centrality,
+    communities,
     compare,
     distributed,
     embedding,
@@ -24,6 +25,8 @@ from benchmarks import (
 )
 
 QUALITY = [
+    communities.community_quality,
+    communities.planted_communities,
     embedding.blogcatalog_quality,
     embedding.cora_batched,
     link_quality.link_aucs,
@@ -51,6 +54,8 @@ ON_CPU = [
     spectral.clustering,
     spectral.components,
     spectral.neighbours,
+    communities.leiden,
+    communities.leiden_at_scale,
     links.pair_scores,
     links.katz_index,
     links.top_links,
@@ -84,6 +89,7 @@ ON_GPU = [
     gpu_spectral.gpu_neighbours,
     gpu_structure.gpu_paths,
     gpu_structure.gpu_subgraphs,
+    communities.gpu_leiden,
     gpu_links.gpu_pair_scores,
     gpu_links.gpu_katz_index,
     gpu_links.gpu_top_links,

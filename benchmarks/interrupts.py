@@ -104,6 +104,7 @@ JOBS: dict[str, Callable[[Inputs], Job]] = {
     "betweenness": lambda x: partial(gg.betweenness_centrality, x.rmat(20)),
     "betweenness by length": lambda x: partial(gg.betweenness_centrality, x.roads(), weighted=True),
     "distances": lambda x: partial(gg.shortest_path_lengths, x.grid(), range(100)),
+    "Leiden": lambda x: partial(gg.leiden, x.rmat(20)),
     "triangles": lambda x: partial(gg.triangles, x.dense(4000)),
     "4-node graphlets": lambda x: partial(gg.graphlet_degrees, x.rmat(19)),
     "5-node graphlets, rmat": lambda x: partial(gg.graphlet_degrees, x.rmat(16), size=5),

@@ -13,7 +13,7 @@ from gpugraph.features import FeatureTable
 from gpugraph.graph import Graph, algorithm
 from gpugraph.graph.frames import is_frame, is_series, is_tabular
 from gpugraph.graph.ids import is_text
-from gpugraph.graph.node_arrays import NodeFrame
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.linalg import Clustering, Solution
 from gpugraph.links import LinkTable, TopLinks
@@ -102,7 +102,7 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
 
 def _values(g: Graph, name: str, given: Any, is_by_node: bool) -> Any:
     if is_by_node and is_tabular(given):
-        frame = NodeFrame(g, name, given, in_order=True)
+        frame = NodeFrame(g.storage.index, name, given, in_order=True)
         frame.require_all_nodes()
         names = [each for each in frame.names if each not in frame.id_names]
         given = frame.native.iloc[:, 0] if frame.is_series else frame.with_columns(names)

@@ -10,7 +10,7 @@ from gpugraph.backend.arguments import check_number
 from gpugraph.graph import Adjacency, Graph
 from gpugraph.graph.build import as_weights
 from gpugraph.graph.frames import is_tabular
-from gpugraph.graph.node_arrays import NodeFrame
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.sources import rows_of
 from gpugraph.kernels.dense import put
 from gpugraph.linalg import Operator, Solution, Stopping, block_cg
@@ -58,7 +58,7 @@ def restart_vector(g: Graph, personalization: Any) -> Array | float:
         weights = backend.zeros(g.n_nodes, given.dtype)
         put(backend, weights, rows_of(g, "personalization", list(personalization)), given)
     elif is_tabular(personalization):
-        given = NodeFrame(g, "personalization", personalization).vector(0.0)
+        given = NodeFrame(g.storage.index, "personalization", personalization).vector(0.0)
         weights = as_weights("personalization", given, backend, g.dtype)
     else:
         weights = as_weights("personalization", personalization, backend, g.dtype)

@@ -12,7 +12,8 @@ from gpugraph.compare.tallies import Tally
 from gpugraph.compare.transformer import GraphKernel, label_keys, label_kind
 from gpugraph.graph.batch import GraphBatch
 from gpugraph.graph.frames import is_tabular
-from gpugraph.graph.node_arrays import NodeFrame, is_feature_table, node_vectors
+from gpugraph.graph.node_arrays import is_feature_table, node_vectors
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.subgraphs import clustering_coefficient, core_number, triangles
 
 _OF_THE_GRAPH = {
@@ -123,7 +124,7 @@ class BagOfNodes(GraphKernel):
             raise ValueError("the graphs have no node attributes; choose other features")
         names: Any = batch.blocks.attribute_names if self._source == "attributes" else None
         if is_tabular(values):
-            frame = NodeFrame(batch.graph, "features", values, in_order=True)
+            frame = NodeFrame(batch.graph.storage.index, "features", values, in_order=True)
             frame.require_all_nodes()
             values = frame.table(names := frame.feature_names(frame.id_names))
         elif is_feature_table(values):

@@ -13,7 +13,8 @@ from gpugraph.gnn.splits import split_names
 from gpugraph.graph import Graph
 from gpugraph.graph.frames import is_tabular
 from gpugraph.graph.ids import first_true
-from gpugraph.graph.node_arrays import NodeFrame, check_row_count, is_feature_table, node_vectors
+from gpugraph.graph.node_arrays import check_row_count, is_feature_table, node_vectors
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.kernels.sparse_algebra import from_entries
 from gpugraph.linalg.matrices import SparseMatrix
 from gpugraph.linalg.tall import take_table_rows
@@ -28,7 +29,7 @@ def features_to_fit(g: Graph, features: Any, labels: Labels | None) -> tuple[Any
     """
     if not is_tabular(features):
         return as_features(g, features), features.names if is_feature_table(features) else None
-    frame = NodeFrame(g, "features", features)
+    frame = NodeFrame(g.storage.index, "features", features)
     frame.require_all_nodes()
     barred = [] if labels is None else labels.names_in(frame)
     names = frame.feature_names([*frame.id_names, *barred, *split_names(frame)])
@@ -43,7 +44,7 @@ def features_as_fitted(g: Graph, features: Any, fitted: Sequence[Any] | None) ->
     """
     if fitted is None or not (is_tabular(features) or is_feature_table(features)):
         return features_to_fit(g, features, None)[0]
-    frame = NodeFrame(g, "features", features) if is_tabular(features) else None
+    frame = NodeFrame(g.storage.index, "features", features) if is_tabular(features) else None
     places = {name: i for i, name in enumerate(features.names if frame is None else frame.names)}
     if absent := [name for name in fitted if name not in places]:
         raise ValueError(

@@ -20,7 +20,8 @@ from gpugraph.graph.labels import (
     own_column,
     warn_if_alike,
 )
-from gpugraph.graph.node_arrays import NodeFrame, check_row_count
+from gpugraph.graph.node_arrays import check_row_count
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.sources import rows_of
 from gpugraph.kernels.binary_search import is_among
 
@@ -62,11 +63,11 @@ class Labels:
             codes = backend.from_numpy(on_host)
         elif own is not None:
             # Its rows are those of the features, so they have the same ids.
-            frame = NodeFrame(g, "features", features)
+            frame = NodeFrame(g.storage.index, "features", features)
             column = LabelColumn(own, frame.column(own, nulls=True))
             (names, codes), has_row = frame.labels(column), frame.has_row
         elif is_tabular(labels):
-            frame = NodeFrame(g, "labels", labels)
+            frame = NodeFrame(g.storage.index, "labels", labels)
             column = LabelColumn.of(frame, [*frame.id_names, *split_names(frame)])
             (names, codes), has_row = frame.labels(column), frame.has_row
         else:

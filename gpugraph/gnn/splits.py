@@ -13,8 +13,9 @@ from gpugraph.backend.devices import is_array
 from gpugraph.graph import Graph
 from gpugraph.graph.columns import is_feature_name, is_split_name, masked_part, split_column
 from gpugraph.graph.frames import Frame, is_frame, is_tabular
-from gpugraph.graph.ids import first_true, is_text
-from gpugraph.graph.node_arrays import NodeFrame, check_row_count
+from gpugraph.graph.ids import first_true, id_at, is_text
+from gpugraph.graph.node_arrays import check_row_count
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.sources import rows_of
 from gpugraph.kernels.random import permutation, stream
 
@@ -70,7 +71,7 @@ def split_of(g: Graph, **tables: Any) -> Split | None:
     xp, found = g.storage.xp, []
     for name, table in tables.items():
         if is_frame(table) and (names := split_names(Frame(name, table))):
-            frame = NodeFrame(g, name, table)
+            frame = NodeFrame(g.storage.index, name, table)
             found.append((_split_in(frame, names), frame.has_row))
     for split, has_row in found[1:]:
         differs = xp.any(xp.stack(split) != xp.stack(found[0][0]), axis=0) & has_row & found[0][1]
@@ -84,7 +85,7 @@ def split_of(g: Graph, **tables: Any) -> Split | None:
 
 def _split_in(frame: NodeFrame, names: list[Any]) -> Split:
     """Read the split from the columns `names`, which hold either words or boolean masks."""
-    backend, xp = frame.g.storage.backend, frame.g.storage.xp
+    backend, xp = frame.nodes.backend, frame.nodes.backend.xp
     masks = {_PARTS[part]: name for name in names if (part := masked_part(name))}
     if len(masks) < len(names):
         others = [name for name in names if name not in masks.values()]
@@ -93,20 +94,21 @@ def _split_in(frame: NodeFrame, names: list[Any]) -> Split:
         parts = _parts_in(frame, others[place or 0])
         flags = [backend.from_numpy(parts == part) for part in Split._fields]
         return Split(*(frame.for_all_nodes(each, False) for each in flags))
-    none = backend.zeros(frame.g.n_nodes, xp.bool)
+    none = backend.zeros(frame.nodes.count, xp.bool)
     train, validation, test = (
         frame.for_all_nodes(_flags_in(frame, masks[part]), False) if part in masks else none
         for part in Split._fields
     )
     train = train if "train" in masks else ~(validation | test)
     if (row := first_true(backend, train & (validation | test))) is not None:
-        raise ValueError(f"{frame.name} has the node {frame.g.ids_of(row)!r} in two of its masks")
+        node = id_at(frame.nodes.ids, row)
+        raise ValueError(f"{frame.name} has the node {node!r} in two of its masks")
     return Split(train, validation, test)
 
 
 def _flags_in(frame: NodeFrame, name: Any) -> Array:
     table = frame.table([name])
-    if table.shape[1] != 1 or not bool(frame.g.storage.xp.all((table == 0) | (table == 1))):
+    if table.shape[1] != 1 or not bool(frame.nodes.backend.xp.all((table == 0) | (table == 1))):
         raise ValueError(f"the column {name!r} of {frame.name} must hold true or false")
     return table[:, 0] == 1
 
@@ -135,7 +137,7 @@ def chosen_rows(g: Graph, name: str, chosen: Any) -> Array:
     if isinstance(chosen, dict) and any(isinstance(x, bool | np.bool_) for x in chosen.values()):
         raise TypeError(f"{name} is a dict of booleans; pass the ids for which it is true")
     if is_tabular(chosen) and not is_frame(chosen) and "bool" in str(chosen.dtype).lower():
-        frame = NodeFrame(g, name, chosen)
+        frame = NodeFrame(g.storage.index, name, chosen)
         return xp.astype(xp.nonzero(frame.vector(0.0))[0], xp.int32)
     if isinstance(chosen, list | tuple) or is_array(chosen) or hasattr(chosen, "__array__"):
         origin, mask = checked_array(name, chosen, "ids or a mask")

@@ -17,6 +17,7 @@ from gpugraph.graph.columns import weight_column
 from gpugraph.graph.edge_index import checked_edge_index
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true
+from gpugraph.graph.partitions import checked_partition
 from gpugraph.graph.requirements import algorithm
 from gpugraph.graph.storage import Storage
 from gpugraph.kernels.edge_keys import entry_rows
@@ -699,6 +700,47 @@ class Graph(KeepsDevice):
         kept = (source >= 0) & (target >= 0)
         edges = source[kept], target[kept], None if weights is None else weights[kept]
         return type(self)(Storage.from_rows(index, edges, self.directed, self.dtype))
+
+    @algorithm()
+    def contract(self, labels: Any) -> "Graph":
+        """Return the graph of the communities, in which the nodes with the same label are merged.
+
+        The weight of an edge between two communities is the total weight of the edges that join
+        them, or their number if this graph is unweighted. The edges inside a community become its
+        self-loop. So the result, with each node as a community, has the modularity of `labels`.
+
+        Parameters
+        ----------
+        labels : array, mapping, series, data frame or list of sets
+            The community of each node, as an integer or a string. Pass one label for each of
+            `nodes`, a mapping from id to label, or a set of ids for each community. A series or a
+            data frame that holds the node ids is matched to the nodes by id.
+
+        Returns
+        -------
+        Graph
+            A weighted graph whose node ids are the distinct labels, in sorted order. It is directed
+            if this graph is.
+
+        Raises
+        ------
+        ValueError
+            If `labels` does not give exactly one label for each node, or if a sum overflows.
+
+        See Also
+        --------
+        gpugraph.leiden : Find the communities.
+
+        Examples
+        --------
+        >>> communities = gg.grid_graph(2, 2).contract(["top", "top", "bottom", "bottom"])
+        >>> communities.nodes.tolist(), communities.to_sparse().toarray().tolist()
+        (['bottom', 'top'], [[1.0, 2.0], [2.0, 1.0]])
+        """
+        xp, (parts, names) = self.storage.xp, checked_partition(self.storage.index, labels)
+        source, target, weights = self.storage.edge_rows()
+        edges = xp.take(parts, source), xp.take(parts, target), weights
+        return type(self)(Storage.from_rows(names, edges, self.directed, self.dtype, "sum"))
 
     def __repr__(self) -> str:
         direction = "directed" if self.directed else "undirected"

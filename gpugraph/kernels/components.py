@@ -51,7 +51,7 @@ def _root(parent: Array, node: Any) -> Any:
 
 
 @helper
-def _join(parent: Array, u: Any, v: Any) -> None:
+def join(parent: Array, u: Any, v: Any) -> None:
     """Merge the trees of `u` and `v`. The smaller of the two roots becomes the new root."""
     a = _root(parent, u)
     b = _root(parent, v)
@@ -71,7 +71,7 @@ def _join_first_neighbours(
         prefetch(indices, offsets[uint64(min(row + _ROWS_AHEAD, stop))])
         first = int64(offsets[uint64(row)])
         for entry in range(first, min(first + _FIRST_NEIGHBOURS, offsets[uint64(row + 1)])):
-            _join(parent, row, indices[uint64(entry)])
+            join(parent, row, indices[uint64(entry)])
 
 
 @kernel("team")
@@ -83,13 +83,20 @@ def _join_other_neighbours(
         end = int64(offsets[uint64(row + 1)])
         if (roots[uint64(row)] != giant[0]) & (end > first):
             for entry in range(first + lane(), end, LANES):
-                _join(parent, row, indices[uint64(entry)])
+                join(parent, row, indices[uint64(entry)])
 
 
 @kernel("lane")
 def _find_roots(start: int, stop: int, parent: Array, roots: Array) -> None:
     for row in range(start + worker(), stop, workers()):
         roots[uint64(row)] = _root(parent, row)
+
+
+def roots_in(backend: Backend, parent: Array) -> Array:
+    """Return each node's root in the forest `parent`, whose trees were merged by `join`."""
+    roots = backend.empty(parent.shape[0], backend.xp.int32)
+    backend.launch(_find_roots, parent.shape[0], parent, roots, cost=2)
+    return roots
 
 
 def weak_roots(matrix: Csr, symmetric: bool) -> Array:
@@ -101,10 +108,10 @@ def weak_roots(matrix: Csr, symmetric: bool) -> Array:
     because any edge that leaves the component is also seen from its other end.
     """
     backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
-    parent, roots = backend.arange(n, xp.int32), backend.empty(n, xp.int32)
+    parent = backend.arange(n, xp.int32)
     arrays = matrix.offsets, matrix.indices
     backend.launch(_join_first_neighbours, n, *arrays, parent, cost=8)
-    backend.launch(_find_roots, n, parent, roots, cost=2)
+    roots = roots_in(backend, parent)
     giant = backend.full(1, -1, xp.int32)
     if symmetric and n:
         sample = roots[:: max(1, n // _SAMPLE)]
@@ -112,8 +119,7 @@ def weak_roots(matrix: Csr, symmetric: bool) -> Array:
         giant = xp.take(sample, xp.argmax(votes, keepdims=True))
     cost = matrix.mean_row_length
     backend.launch(_join_other_neighbours, n, *arrays, roots, giant, parent, cost=cost)
-    backend.launch(_find_roots, n, parent, roots, cost=2)
-    return roots
+    return roots_in(backend, parent)
 
 
 @helper

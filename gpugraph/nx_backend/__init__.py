@@ -7,6 +7,7 @@ registers the functions that it implements.
 from gpugraph.nx_backend import (
     centrality,
     cohesion,
+    communities,
     components,
     distance_measures,
     iterations,

@@ -21,9 +21,7 @@ def _labels(G: Converted, connection: str) -> np.ndarray:
 
 
 def _sets(G: Converted) -> Iterator[set[Any]]:
-    labels = _labels(G, "weak")
-    groups = np.split(np.argsort(labels, stable=True), np.cumsum(np.bincount(labels)))
-    return (G.node_set(rows) for rows in groups[:-1])
+    return (nodes for nodes in G.node_sets(_labels(G, "weak")))
 
 
 def _count(G: Converted, connection: str) -> int:

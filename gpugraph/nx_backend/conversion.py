@@ -89,6 +89,11 @@ class Converted:
     def node_set(self, rows: np.ndarray) -> set[Any]:
         return set(self.nodes[rows].tolist())
 
+    def node_sets(self, labels: np.ndarray) -> list[set[Any]]:
+        """Return the set of the nodes with each of the labels 0, 1, 2, ..."""
+        groups = np.split(np.argsort(labels, stable=True), np.cumsum(np.bincount(labels)))
+        return [self.node_set(rows) for rows in groups[:-1]]
+
     def _edge_data(self) -> Iterable[Any]:
         """Iterate over the attribute dictionary of each neighbour of each node.
 

@@ -39,6 +39,8 @@ class Reason(StrEnum):
     TWO_WAY_WEIGHTS = "an undirected view of a directed graph has weights"
     NEGATIVE_LENGTH = "a length is negative"
     HUGE_LENGTH = "sums of the lengths could exceed 2^50"
+    NEGATIVE_WEIGHT = "a weight is negative"
+    NEGATIVE_RESOLUTION = "the resolution is negative"
     NOT_POSITIVE = "a weight is not positive"
     ROUNDED_TIES = "rounding could change which paths are equally short"
     ENDPOINTS = "endpoints are counted"

@@ -17,6 +17,16 @@ _EXAMPLES_THAT_CATCH = (
 )
 # This test compares sums of thirds with ==, and gpugraph adds them in a different order.
 _TEST_OF_THE_LAST_BIT = "TestBipartiteCentrality::test_betweenness_centrality"
+# These expect the very communities, in the very order, that NetworkX's own seeded search finds.
+_TESTS_OF_ONE_SEARCH = tuple(
+    f"test_louvain.py::test_{name}"
+    for name in (
+        "karate_club_partition",
+        "undirected_selfloops",
+        "directed_partition",
+        "none_weight_param",
+    )
+)
 
 
 class Handle:
@@ -79,3 +89,5 @@ class Interface:
                 item.add_marker(pytest.mark.xfail(reason="not served by gpugraph", strict=True))
             if item.nodeid.endswith(_TEST_OF_THE_LAST_BIT):
                 item.add_marker(pytest.mark.xfail(reason="gpugraph rounds differently"))
+            if item.nodeid.endswith(_TESTS_OF_ONE_SEARCH):
+                item.add_marker(pytest.mark.xfail(reason="gpugraph searches in another order"))

@@ -13,6 +13,11 @@ from gpugraph.nx_backend.declines import FOR_ALL, Call, Reason, Rule
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def networkx_function(name: str) -> Any:
+    """Return NetworkX's function of this name. Those for communities have their own namespace."""
+    return getattr(nx, name, None) or getattr(nx.community, name)
+
+
 @dataclass(frozen=True)
 class Served:
     """One implemented function, with the rules for declining a call and for taking it over.
@@ -28,7 +33,7 @@ class Served:
     @cached_property
     def _signature(self) -> inspect.Signature | None:
         """NetworkX's signature, or None if it does not start with the parameters of `run`."""
-        theirs = inspect.signature(inspect.unwrap(getattr(nx, self.run.__name__)))
+        theirs = inspect.signature(inspect.unwrap(networkx_function(self.run.__name__)))
         return theirs if list(theirs.parameters)[: len(self._ours)] == self._ours else None
 
     @cached_property

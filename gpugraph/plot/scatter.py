@@ -8,7 +8,8 @@ import numpy as np
 from gpugraph.backend import backend_for, to_numpy
 from gpugraph.graph import Graph, require
 from gpugraph.graph.frames import is_tabular
-from gpugraph.graph.node_arrays import NodeFrame, node_vectors
+from gpugraph.graph.node_arrays import node_vectors
+from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.sample_tables import coordinates, in_sample_order
 from gpugraph.linalg.points import Points
 from gpugraph.plot.canvas import axes, matplotlib
@@ -143,10 +144,10 @@ def graph(
         raise ValueError("the graph has no nodes to draw")
     with g.storage.backend.active():
         if is_tabular(labels):
-            names, codes = NodeFrame(g, "labels", labels).labels()
+            names, codes = NodeFrame(g.storage.index, "labels", labels).labels()
             labels = np.append(names.astype(object), [None])[to_numpy(codes)]  # -1 is no label
         if is_tabular(values):
-            values = NodeFrame(g, "values", values).vector(np.nan)
+            values = NodeFrame(g.storage.index, "values", values).vector(np.nan)
     labels = _in_node_order(g, "labels", labels, None)
     values = _in_node_order(g, "values", values, np.nan)
     positions = _in_node_order(g, "positions", positions, (np.nan, np.nan))

@@ -180,6 +180,7 @@ CALLS = {
     "Graph.from_dataframe": lambda f, x: f(
         gg.to_frame(x.g, x.weights, pairs=x.array(_EDGES)), weight="value", device=x.device
     ),
+    "Graph.contract": lambda f, x: f(x.g, x.labels),
     **_each("Graph.ids_of Graph.index_of Graph.subgraph", lambda f, x: f(x.g, x.ids)),
     "Graph.to": lambda f, x: f(f(x.g, "cpu"), x.device),
     "Graph.to_edge_index": _alone(return_weights=True),

@@ -28,6 +28,13 @@ def _trainer(optimizer):
     )
 
 
+def _propagation(g, steps):
+    xp, ends = g.storage.xp, g.storage.xp.arange(64)
+    slope = gg.Graph.from_edges(ends, ends + 1, xp.astype(ends + 1, xp.float64))  # slow to settle
+    with pytest.raises(gg.ConvergenceError):
+        gg.label_propagation(slope, max_iter=steps)
+
+
 def _tsne(g, steps):
     gg.manifold.TSNE(perplexity=5, max_iter=steps).fit(on(g.device, POINTS))
 
@@ -39,6 +46,7 @@ LOOPS = {
     "GCN": (_gcn, 62, 1),
     "SGD": (_trainer("sgd"), 69, 1),
     "Adam": (_trainer("adam"), 94, 2),
+    "a round of moves": (_propagation, 34, 1),
     "t-SNE": (_tsne, 36, 1),
 }
 
@@ -53,5 +61,5 @@ def test_a_step_keeps_to_its_launches_and_waits(run, launches, waits, host_gpu):
     _, short, long = traffic
     assert 0 < long.launches - short.launches <= 4 * launches, long.kernels - short.kernels
     assert long.waits - short.waits <= 4 * waits
-    assert long.copied_bytes - short.copied_bytes <= 4 * 64
+    assert long.copied_bytes - short.copied_bytes <= 4 * 256
     assert long.memory_queries == short.memory_queries

@@ -7,6 +7,7 @@ import pytest
 
 from gpugraph.nx_backend import interface
 from gpugraph.nx_backend.declines import Declined, Reason
+from gpugraph.nx_backend.served import networkx_function
 
 
 def outcome(name, graph, backend, **keywords):
@@ -15,7 +16,7 @@ def outcome(name, graph, backend, **keywords):
     A generator is run to its end.
     """
     try:
-        result = getattr(nx, name)(graph, **keywords, backend=backend)
+        result = networkx_function(name)(graph, **keywords, backend=backend)
         return ("generator", list(result)) if isinstance(result, Iterator) else result
     except NotImplementedError as error:
         if isinstance(error.__cause__, Declined):

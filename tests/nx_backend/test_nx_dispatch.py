@@ -71,6 +71,8 @@ EXAMPLES = [
     (Reason.TWO_WAY_WEIGHTS, kite(2, nx.DiGraph).to_undirected(as_view=True), WEIGHED),
     (Reason.NEGATIVE_LENGTH, kite(-1), WEIGHED),
     (Reason.HUGE_LENGTH, kite(2**53 + 1), WEIGHED),
+    (Reason.NEGATIVE_WEIGHT, kite(-1), WEIGHED),
+    (Reason.NEGATIVE_RESOLUTION, kite(), {"resolution": -1}),
     (Reason.NOT_POSITIVE, kite(0), WEIGHED),
     (Reason.ROUNDED_TIES, kite(0.1), WEIGHED),
     (Reason.ROUNDED_TIES, kite(10**13), WEIGHED),
@@ -98,7 +100,9 @@ GROUPS = {
     "All": set(SERVED),
     "All that read weights": READ_WEIGHTS,
     "All that read weights as lengths": {
-        name for name in READ_WEIGHTS if not re.match("pagerank|eigenvector|katz", name)
+        name
+        for name in READ_WEIGHTS
+        if not re.match("pagerank|eigenvector|katz|leiden|louvain|modularity", name)
     },
 }
 
@@ -128,7 +132,7 @@ def test_the_functions_that_the_page_names_decline(reason, graph, keywords, monk
         monkeypatch.setattr("gpugraph.centrality.eigenvector.top_eigenpair", unsolved)
 
     def declines(name):
-        given = {"source": 0, "target": 1, "n": 0, **(keywords or {})}
+        given = {"source": 0, "target": 1, "n": 0, "communities": [graph], **(keywords or {})}
         given = {key: value for key, value in given.items() if key in parameters(name)}
         if keywords is None:
             given["unheard_of"] = 1
@@ -181,10 +185,15 @@ def test_only_large_calls_are_taken_unasked(taken):
     assert taken() == ["betweenness_centrality", "harmonic_centrality"]
 
 
-@pytest.mark.parametrize("name", [name for name in SERVED if SERVED[name].pays])
+@pytest.mark.parametrize("name", [n for n in SERVED if SERVED[n].pays and "leiden" not in n])
 def test_each_function_is_worth_a_large_graph_but_not_a_small_one(name, large):
     assert interface.should_run(name, (large,), {}) is True
     assert "too little" in interface.should_run(name, (nx.karate_club_graph(),), {})
+
+
+def test_leiden_is_taken_at_any_size(taken):
+    assert len(nx.community.leiden_communities(nx.barbell_graph(4, 0))) == 2
+    assert taken() == ["leiden_communities"]
 
 
 @pytest.fixture(scope="module")

@@ -64,6 +64,7 @@ GRAPHS = {
     "null": (nx.Graph(), ()),
     "null-directed": (nx.DiGraph(), [Reason.DIRECTED]),
 }
+DETERMINED = [name for name in SERVED if not name.startswith(("leiden", "louvain"))]
 # Equally distant nodes come in the graph's order, where NetworkX gives the order of its search.
 NEAREST_FIRST = {name for name in SERVED if name.endswith("path_length")}
 
@@ -124,6 +125,12 @@ def options(name, graph):
             for nbunch in (None, some, [])
             for starts in (None, nodes[:3], [])
         ],
+        "modularity": [
+            {"communities": [nodes[::2], set(nodes[1::2])]},
+            {"communities": [nodes[:3], [], nodes[3:]], "weight": None, "resolution": 2.5},
+            {"communities": [nodes, nodes]},
+            {"communities": [nodes[1:]]},
+        ],
         "triangles": subsets,
         "clustering": subsets,
         "average_clustering": [{}, {"nodes": some}, {"count_zeros": False}],
@@ -169,7 +176,7 @@ def compare(name, label, calls=None):
             raise
 
 
-@pytest.mark.parametrize("name", SERVED)
+@pytest.mark.parametrize("name", DETERMINED)
 def test_a_function_matches_networkx(name):
     for label in GRAPHS:
         compare(name, label)
@@ -178,9 +185,24 @@ def test_a_function_matches_networkx(name):
 @pytest.mark.parametrize("label", ["quarters", "directed"])
 def test_every_function_runs_on_the_device_named(device, label, monkeypatch):
     monkeypatch.setenv("GPUGRAPH_DEVICE", device)
-    for name in SERVED:
+    for name in DETERMINED:
         compare(name, label, calls=2)
     assert interface.convert_from_nx(GRAPHS[label][0]).converted().unweighted().device == device
+
+
+@pytest.mark.parametrize("method", ["leiden", "louvain"])
+def test_communities_are_as_good_as_those_of_networkx(method):
+    for label, (graph, _) in GRAPHS.items():
+        found = outcome(f"{method}_communities", graph, "gpugraph", seed=1)
+        if method == "leiden" and graph.is_directed():
+            assert found is nx.NetworkXNotImplemented
+            continue
+        assert nx.community.is_partition(graph, found), label
+        assert outcome(f"{method}_partitions", graph, "gpugraph", seed=1)[1][-1] == found
+        if graph.number_of_edges():
+            theirs = [nx.community.louvain_communities(graph, seed=seed) for seed in range(5)]
+            least = min(nx.community.modularity(graph, each) for each in theirs)
+            assert nx.community.modularity(graph, found) >= least - 0.02, label
 
 
 def test_results_do_not_depend_on_the_batches(monkeypatch):

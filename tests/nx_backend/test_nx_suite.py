@@ -27,6 +27,7 @@ TESTS = [
     *(f"components.tests.test_{kind}connected" for kind in ("", "strongly_", "weakly_")),
     *(f"shortest_paths.tests.test_{name}" for name in ("generic", "unweighted", "weighted")),
     "bipartite.tests.test_centrality",
+    *(f"community.tests.test_{name}" for name in ("leiden", "louvain", "quality")),
     "link_analysis.tests.test_pagerank",
     "tests.test_cluster",
     "tests.test_core",
@@ -101,6 +102,8 @@ def test_networkx_passes_to_the_end_of_each_test_with_the_fallback(tmp_path):
 if __name__ == "__main__":
     os.environ["NETWORKX_TEST_BACKEND"] = "gpugraph"
     recorder = Recorder()
+    for name in ("leiden_communities", "leiden_partitions"):  # or their tests would be skipped
+        getattr(nx.community, name).backends.add("gpugraph")
     # Formatting a traceback for each expected failure would take most of the time.
     options = ["-q", "--tb=no", "-rfE", "--doctest-modules", "-p", "no:cacheprovider"]
     without_our_settings = ["-c", os.devnull, "--confcutdir", str(Path(nx.__file__).parent)]

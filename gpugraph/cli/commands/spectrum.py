@@ -1,20 +1,18 @@
-"""The `gpugraph spectrum` and `gpugraph cluster` commands."""
+"""`gpugraph spectrum`."""
 
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-import numpy as np
 import typer
 
 import gpugraph as gg
 from gpugraph.cli import result_files
 from gpugraph.cli.app import command
-from gpugraph.cli.graph_input import GraphInput, GraphPath, TableOutput
+from gpugraph.cli.graph_input import GraphInput, GraphPath
 from gpugraph.cli.plots import plot_option, save_plot
 
 _DEFAULT_EIGENVALUES = 16
-_SIZES_SHOWN = 20
 
 Tolerance = Annotated[
     float | None,
@@ -63,38 +61,3 @@ def spectrum(
         result_files.write_vectors(g, vectors, output)
         print(f"wrote {output}: {k:,} eigenvectors for {g.n_nodes:,} nodes", file=sys.stderr)
     save_plot(plot, lambda ax: gg.plot.spectrum(values, ax=ax))
-
-
-@command(on_workers=True)
-def cluster(
-    given: GraphInput,
-    graph: GraphPath,
-    n_clusters: Annotated[int, typer.Option("--n-clusters", "-k", help="How many clusters.")],
-    output: TableOutput,
-    objective: Annotated[
-        Literal["normalized_cut", "ratio_cut"],
-        typer.Option(help="normalized_cut balances total degrees, and ratio_cut balances sizes."),
-    ] = "normalized_cut",
-    n_init: Annotated[int, typer.Option(help="Keep the best of this many k-means runs.")] = 10,
-    tol: Tolerance = None,
-    max_iter: MostSteps = 10_000,
-    seed: Seed = 0,
-    plot: Annotated[Path | None, plot_option("the graph, coloured by cluster")] = None,
-) -> None:
-    """Split the nodes into clusters by spectral clustering."""
-    given.refuse_scheduler("--plot", plot)
-    g = given.load(graph, output, result_files.TABLE_SUFFIXES)
-    labels = gg.spectral_clustering(
-        g, n_clusters, objective=objective, n_init=n_init, tol=tol, max_iter=max_iter, seed=seed
-    )
-    result_files.write_features(g, {"cluster": labels}, output)
-    sizes = np.bincount(gg.to_numpy(labels))
-    shown = " ".join(map(str, sizes[:_SIZES_SHOWN])) + " ..." * (len(sizes) > _SIZES_SHOWN)
-    print(
-        f"wrote {output}: {len(sizes):,} clusters of {g.n_nodes:,} nodes\n"
-        f"  sizes:     {shown}\n"
-        f"  cut:       {gg.cut(g, labels):g}; RatioCut {gg.ratio_cut(g, labels):g}, "
-        f"NCut {gg.normalized_cut(g, labels):g}",
-        file=sys.stderr,
-    )
-    save_plot(plot, lambda ax: gg.plot.graph(g, labels, ax=ax))
