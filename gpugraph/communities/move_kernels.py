@@ -42,7 +42,8 @@ from gpugraph.kernels.work_queue import next_job, push
 
 SIDES = constant()
 
-TURNS = 8  # a power of 2; more turns cost more launches, and found no better communities
+_TURN_BITS = 3  # more turns cost more launches, and found no better communities
+TURNS = 1 << _TURN_BITS
 PROPOSAL_SIZE = 4
 _NODE, _SOURCE, _TARGET, _GAIN = range(PROPOSAL_SIZE)
 # A round's report holds the work done, the gain, and then the number of proposals in each turn.
@@ -82,7 +83,8 @@ def _list_active(
     count = int64(0)
     for some in range(first_block, end_block, LANES):
         block = some + lane()
-        node = block * TURNS + ((turn + int64(draw(key, block) >> uint64(32))) & (TURNS - 1))
+        offset = int64((uint64(block + 1) * key) >> uint64(64 - _TURN_BITS))
+        node = block * TURNS + ((turn + offset) & (TURNS - 1))
         is_active = False
         if (block < end_block) & (node < n):
             is_active = active[uint64(node)] != 0

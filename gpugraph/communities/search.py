@@ -13,8 +13,8 @@ from gpugraph.communities.moves import Moves
 from gpugraph.kernels.components import first_members, number_roots
 from gpugraph.kernels.random import stream
 
-_TOLERANCE = 1e-4  # the share of the total weight that a level's moves may leave to later levels
-_MOST_ROUNDS = 100
+_TOLERANCE = 3e-4  # the share of the total weight that a level's moves may leave to later levels
+_SLOWEST_FALL, _MOST_ROUNDS = 0.75, 100
 # Moves in one turn can cancel out, so a level or an iteration that achieves nothing is retried.
 _LEVEL_RETRIES, _ITERATION_RETRIES = 8, 2
 
@@ -112,8 +112,8 @@ class Search:
         for number in range(_MOST_ROUNDS):
             done = moves.take_round(stream(self.seed, f"{name} {number}"))
             # If the gains went on falling at this rate, the rest would be a geometric series.
-            rate = done.gain / previous if number else 0.5
-            if done.gain * rate <= _TOLERANCE * max(1 - rate, 0.1):
+            rate = min(done.gain / previous, _SLOWEST_FALL) if number else 0.5
+            if done.gain * rate / (1 - rate) <= _TOLERANCE:
                 break
             previous = done.gain
         return number > 0 or done.proposed > 0

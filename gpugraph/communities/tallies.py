@@ -33,7 +33,7 @@ _BYTES_PER_PLACE = 16
 _SPARE = 16  # `push` needs one spare place, and threads must not share a cache line
 _SMALL_TABLE, _SHORT_ROW = 2048, 64  # so sparse that a collision, and its branch, is rare
 _FEW_LABELS = 1 << 16  # a dense table of this size stays in the cache anyway
-_ENTRIES_AHEAD = 12
+_ENTRIES_AHEAD, _STREAM_AHEAD = 12, 256
 
 
 @helper
@@ -117,6 +117,8 @@ def add_row(
             soon = _label(labels, indices, min(entry + _ENTRIES_AHEAD, end - 1))
             prefetch(sums, base + soon)
             prefetch(records, soon * record_size)
+            prefetch(indices, entry + _STREAM_AHEAD)
+            prefetch(weights, entry + _STREAM_AHEAD)
             label = _label(labels, indices, entry)
             held = sums[uint64(base + label)]
             sums[uint64(base + label)] = held + _weight(weights, entry)

@@ -125,19 +125,15 @@ def test_more_iterations_and_a_start_never_lower_the_objective(method):
 
 @ALL_METHODS
 def test_a_start_is_matched_by_id_and_may_come_from_an_older_graph(method):
-    ring = gg.Graph.from_edges(
-        [f"n{i}" for i in range(24)], [f"n{(i + 1) % 24}" for i in range(24)]
-    )
-    for turn in range(3):  # each rotation is as good as any other, so only the start explains it
-        arcs = {f"n{i}": (i + turn) % 24 // 5 for i in range(24)}
-        expected = pd.factorize(np.array([arcs[node] for node in ring.nodes]))[0]
-        older = {"gone": 7, **arcs}
-        del older[f"n{7 - turn}"]  # in the middle of an arc, so that it can only join that one
+    """The best communities of this ring are pairs of cliques, and there are two ways to pair."""
+    ring = gg.Graph.from_networkx(nx.relabel_nodes(nx.ring_of_cliques(28, 4), "n{}".format))
+    for turn in (0, 4):
+        pairs = {f"n{i}": (i + turn) % 112 // 8 for i in range(111, -1, -1)}
+        expected = pd.factorize(np.array([pairs[node] for node in ring.nodes]))[0]
+        older = {"gone": 7} | {node: pairs[node] for node in pairs if node not in ("n2", "n51")}
         frame = pd.DataFrame({"node": list(older), "cluster": list(older.values())})
-        sets = [{node for node in arcs if arcs[node] == arc} for arc in range(5)]
-        for start in (expected, arcs, sets):
-            assert_equal(method(ring, start=start), expected)
-        for start in (older, frame, frame.set_index("node")["cluster"]):
+        sets = [{node for node in pairs if pairs[node] == pair} for pair in range(14)]
+        for start in (expected, pairs, sets, older, frame, frame.set_index("node")["cluster"]):
             assert_equal(method(ring, start=start), expected)
 
 
