@@ -15,6 +15,7 @@ that swap their communities in one round are soon in different turns.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -84,6 +85,7 @@ class Moves:
         costs = xp.reshape(level.masses, (-1,)), level.prices
         state = self.labels, self._ledger, self._active, self._proposals, report
         refining, work = self._within.shape[0] > 0, self._work // TURNS
+        args: tuple[Any, ...]
         for turn in range(TURNS):
             args = key, turn, *level.edges, level.shift, *costs, self._within, *state
             self._tallies.launch(propose, 4 * work, *args, SIDES=level.sides)

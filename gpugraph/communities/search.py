@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 from gpugraph.backend import Array, Backend
 from gpugraph.communities.contraction import connected_parts, contracted
@@ -46,7 +47,8 @@ class Search:
         backend, xp, n = self.finest.backend, self.finest.backend.xp, self.finest.n_nodes
         labels, best, first, failures = backend.arange(n, xp.int32), None, None, 0
         if start is not None:
-            labels, (parts, count) = start, _numbered(backend, connected_parts(self.finest, start))
+            labels = self._bundled(start)
+            parts, count = self._numbered(self.finest, connected_parts(self.finest, labels))[1:]
             best = _Found(contracted(self.finest, parts, count).score(), [parts])
         for iteration in itertools.count() if n_iterations is None else range(n_iterations):
             found = self._iterate(backend.copy(labels), iteration)
@@ -59,11 +61,37 @@ class Search:
         assert best
         assert first
         if not with_levels:
-            return [_in_order(backend, labels)]
+            return [self._unbundled(labels)]
         # Louvain's later iterations contract whole communities, so only its first has a hierarchy.
         levels = _levels(backend, best.parts) if self.refines else self._cut(first, labels)
-        by_count = {int(xp.max(level)): _in_order(backend, level) for level in levels}
-        return list(by_count.values())
+        return list({int(xp.max(each)): each for each in map(self._unbundled, levels)}.values())
+
+    @cached_property
+    def _is_isolated(self) -> Array:
+        return self.finest.firsts == self.finest.ends
+
+    def _bundled(self, labels: Array) -> Array:
+        """Return the first node with each node's label, where all isolated nodes share one label.
+
+        They then take up a single node of each coarser level, which never moves.
+        """
+        backend, n = self.finest.backend, self.finest.n_nodes
+        return first_members(backend, backend.xp.where(self._is_isolated, n, labels), n + 1)
+
+    def _unbundled(self, labels: Array) -> Array:
+        """Give each isolated node its own label, and number the labels by first appearance."""
+        backend, xp, n = self.finest.backend, self.finest.backend.xp, self.finest.n_nodes
+        roots = xp.where(self._is_isolated, backend.arange(n, xp.int32), self._bundled(labels))
+        return number_roots(backend, roots)
+
+    def _numbered(self, level: Level, roots: Array) -> tuple[Array, Array, int]:
+        """Return each node's root after bundling, the number of its part, and their count."""
+        backend, xp = level.backend, level.backend.xp
+        if level is self.finest:
+            first = xp.astype(xp.argmax(xp.astype(self._is_isolated, xp.int8)), xp.int32)
+            roots = xp.where(self._is_isolated, first, roots)
+        parts = number_roots(backend, roots)
+        return roots, parts, int(xp.max(parts)) + 1
 
     def _cut(self, found: _Found, labels: Array) -> list[Array]:
         """Return the levels of `found`, cut so that they nest in `labels`, and then `labels`."""
@@ -89,7 +117,7 @@ class Search:
                 is_restless |= moves.take_round(stream(self.seed, name)).proposed > 0
             roots = moves.labels if self.refines else connected_parts(level, labels)
             del moves
-            parts, count = _numbered(backend, roots)
+            roots, parts, count = self._numbered(level, roots)
             self.advance(1)
             failures = failures + 1 if count == level.n_nodes else 0
             if failures > is_restless * _LEVEL_RETRIES:
@@ -122,12 +150,3 @@ class Search:
 def _levels(backend: Backend, parts: list[Array]) -> list[Array]:
     """Return the part of each original node on each level."""
     return list(itertools.accumulate(parts, lambda so_far, up: backend.xp.take(up, so_far)))
-
-
-def _numbered(backend: Backend, roots: Array) -> tuple[Array, int]:
-    parts = number_roots(backend, roots)
-    return parts, int(backend.xp.max(parts)) + 1
-
-
-def _in_order(backend: Backend, labels: Array) -> Array:
-    return number_roots(backend, first_members(backend, labels, labels.shape[0]))

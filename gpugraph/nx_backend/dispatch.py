@@ -25,6 +25,7 @@ _TESTS_OF_ONE_SEARCH = tuple(
         "undirected_selfloops",
         "directed_partition",
         "none_weight_param",
+        "multigraph",
     )
 )
 
