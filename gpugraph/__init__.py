@@ -35,7 +35,7 @@ from gpugraph.embedding import (
     train_embedding,
 )
 from gpugraph.features import FeatureTable, node_features
-from gpugraph.graph import Graph, GraphBatch, grid_graph, knn_graph, rmat, stochastic_block_model
+from gpugraph.graph import Graph, GraphBatch, grid_graph, rmat, stochastic_block_model
 from gpugraph.linalg import Clustering, ConvergenceError, Solution
 from gpugraph.links import (
     EdgeSplit,
@@ -60,6 +60,7 @@ from gpugraph.links import (
     split_edges,
     top_links,
 )
+from gpugraph.neighbours import Neighbors, knn_graph, nearest_neighbors
 from gpugraph.paths import connected_components, largest_component, shortest_path_lengths
 from gpugraph.spectral import (
     cut,
@@ -89,6 +90,7 @@ __all__ = [
     "Graph",
     "GraphBatch",
     "LinkTable",
+    "Neighbors",
     "Solution",
     "TopLinks",
     "TrainedEmbedding",
@@ -136,6 +138,7 @@ __all__ = [
     "manifold",
     "mean_distance",
     "modularity",
+    "nearest_neighbors",
     "netmf",
     "node2vec",
     "node_features",

@@ -141,6 +141,13 @@ class Backend(ABC):
         """
 
     @abstractmethod
+    def ranked_matrix(self, offsets: Array, indices: Array, values: Array, columns: int) -> Any:
+        """Wrap CSR arrays whose rows may be in any order in a `csr_matrix` of SciPy or cupyx.
+
+        scikit-learn and scanpy want a neighbour graph in this older class, sorted by distance.
+        """
+
+    @abstractmethod
     def owns_sparse(self, matrix: object) -> bool:
         """Return whether `matrix` is a SciPy or cupyx sparse matrix on this device."""
 

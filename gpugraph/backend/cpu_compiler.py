@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,14 +16,17 @@ from numba.extending import intrinsic, models, register_model
 
 from gpugraph.backend import cpu_interrupts
 from gpugraph.backend.cpu_cache import keep_on_disk
+from gpugraph.backend.intrinsics import ABSOLUTE_GAP, FOLD_WIDTH, SQUARED_GAP
 from gpugraph.backend.kernel import Kernel, bind
 
 # fastmath=True would also assume that no value is infinite.
 _FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
+_STRICT = ("nsz",)  # Numba adds the flags above only to an instruction that has none
 # Without _nrt=False, every view of an array would update a reference count that threads share.
 _OPTIONS: dict[str, Any] = {"fastmath": set(_FAST_MATH), "error_model": "numpy", "_nrt": False}
 
 _STRIP_WIDTH = 16
+_F = numba.float32
 _FLOAT, _INT, _LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_FLOAT, _STRIP_WIDTH)
 
@@ -195,6 +199,95 @@ def _count_bits(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def _float_bits(typing: Any, value: Any) -> Any:
+    return types.int32(types.float32), lambda _, builder, kind, args: builder.bitcast(args[0], _INT)
+
+
+@intrinsic
+def _with_bits(typing: Any, bits: Any) -> Any:
+    return types.float32(types.int32), lambda _, builder, kind, a: builder.bitcast(a[0], _FLOAT)
+
+
+def _rough_log2(value: Any) -> Any:
+    """Add the exponent to a polynomial in the mantissa, which was fitted by least squares."""
+    bits = _float_bits(value)
+    x = _with_bits((bits & 0x7FFFFF) | 0x3F800000) - _F(1)
+    high = _F(-0.2773372) + x * (_F(0.1214685) + x * _F(-0.0257907))
+    return _F(numba.int32((bits >> 23) - 127)) + x * (
+        _F(1.4425348) + x * (_F(-0.7180332) + x * (_F(0.4571561) + x * high))
+    )
+
+
+def _rough_exp2(value: Any) -> Any:
+    whole = np.floor(value)
+    x = value - whole
+    part = _F(1) + x * (
+        _F(0.6930175) + x * (_F(0.2414489) + x * (_F(0.0519475) + x * _F(0.0135819)))
+    )
+    return part * _with_bits((numba.int32(whole) + 127) << 23)
+
+
+def _add_float_terms(builder: Any, term: int, a: Any, b: Any, sums: Any) -> Any:
+    if term == SQUARED_GAP:
+        a = b = builder.fsub(a, b, flags=_STRICT)
+    elif term == ABSOLUTE_GAP:
+        gaps = builder.fsub(a, b, flags=_STRICT)
+        a, b = _call_llvm(builder, "llvm.fabs.v32f32", a.type, [gaps]), a.type([1.0] * FOLD_WIDTH)
+    else:
+        a = builder.fneg(a, flags=_STRICT)
+    return _call_llvm(builder, "llvm.fma.v32f32", a.type, [a, b, sums], fastmath=_STRICT)
+
+
+def _add_integer_terms(builder: Any, term: int, a: Any, b: Any, sums: Any) -> Any:
+    """Multiply, and add neighbouring products. SIMD instruction sets do both in one step."""
+    if term == SQUARED_GAP:
+        a = b = builder.sub(a, b)
+    elif term == ABSOLUTE_GAP:
+        gaps = [builder.sub(a, b), cgutils.false_bit]
+        a, b = _call_llvm(builder, "llvm.abs.v32i16", a.type, gaps), a.type([1] * FOLD_WIDTH)
+    else:
+        a = builder.sub(a.type(None), a)
+    products = builder.mul(*(builder.sext(x, ir.VectorType(_INT, FOLD_WIDTH)) for x in (a, b)))
+    even, odd = (_entries(builder, products, range(first, FOLD_WIDTH, 2)) for first in (0, 1))
+    return builder.add(sums, builder.add(even, odd))
+
+
+def _entries(builder: Any, vector: Any, places: range) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(places))(list(places)))
+
+
+@intrinsic(prefer_literal=True)
+def _fold_rows(
+    typing: Any, table: Any, row: Any, other: Any, first: Any, end: Any, term: Any
+) -> Any:
+    """Keep a float sum for each lane of a warp, and add those in the order of a warp's shuffles."""
+    is_float = table.dtype == types.float32
+    add_terms = _add_float_terms if is_float else _add_integer_terms
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(table.dtype), FOLD_WIDTH)
+        shape = context.make_array(table)(context, builder, args[0]).shape
+        starts = [builder.mul(each, builder.extract_value(shape, 1)) for each in args[1:3]]
+        zeros = (kind if is_float else ir.VectorType(_INT, FOLD_WIDTH // 2))(None)
+        sums = cgutils.alloca_once_value(builder, zeros)
+        with cgutils.for_range_slice(builder, args[3], args[4], _LONG(FOLD_WIDTH)) as (column, _):
+            runs = (builder.add(start, column) for start in starts)
+            a, b = (
+                builder.load(_run(context, builder, table, args[0], at, kind), align=2)
+                for at in runs
+            )
+            builder.store(add_terms(builder, term.literal_value, a, b, builder.load(sums)), sums)
+        total = builder.load(sums)
+        while half := total.type.count // 2:
+            halves = [_entries(builder, total, range(i, i + half)) for i in (0, half)]
+            total = builder.fadd(*halves, flags=_STRICT) if is_float else builder.add(*halves)
+        total = builder.extract_element(total, _INT(0))
+        return total if is_float else builder.sitofp(total, _FLOAT)
+
+    return types.float32(table, *[types.int64] * 4, term), emit
+
+
+@intrinsic
 def _zero_strip(typing: Any) -> Any:
     return _STRIP(), lambda *_: _VECTOR(None)
 
@@ -280,6 +373,10 @@ _INTRINSICS = {
     "count_bits": _count_bits,
     "log": math.log,
     "square_root": math.sqrt,
+    "rough_log2": _inline(_rough_log2),
+    "rough_exp2": _inline(_rough_exp2),
+    "float_bits": _float_bits,
+    "fold_rows": _fold_rows,
     "zero_strip": _zero_strip,
     "load_strip": _load_strip,
     "prefetch_strip": _prefetch_strip,

@@ -107,6 +107,10 @@ class CudaBackend(Backend):
         indices = indices.astype(offsets.dtype, copy=False)
         return _csr(offsets, indices, values, offsets.size - 1 if columns is None else columns)
 
+    def ranked_matrix(self, offsets: Array, indices: Array, values: Array, columns: int) -> Any:
+        parts = values, indices.astype(offsets.dtype, copy=False), offsets
+        return sparse.csr_matrix(parts, shape=(offsets.size - 1, columns))
+
     def library_product(
         self, offsets: Array, indices: Array, values: Array | None
     ) -> Callable[[Array], Array] | None:

@@ -77,6 +77,20 @@ GG_INLINE float4 gg_multiply_add(float4 a, float4 b, float4 c) {
 GG_INLINE float4 gg_multiply_add(float a, float4 b, float4 c) {
   return gg_multiply_add(make_float4(a, a, a, a), b, c);
 }
+GG_INLINE float gg_add_term(float sum, float a, float b, int term) {
+  return term == 0 ? fmaf(a - b, a - b, sum) : term == 1 ? sum + fabsf(a - b) : fmaf(-a, b, sum);
+}
+GG_INLINE int gg_add_term(int sum, int a, int b, int term) {
+  return sum + (term == 0 ? (a - b) * (a - b) : term == 1 ? (a < b ? b - a : a - b) : -a * b);
+}
+template <class Table> GG_INLINE float gg_fold_rows(
+    Table& table, long long row, long long other, long long first, long long end, int term) {
+  long long width = table.shape()[1];
+  decltype(+table[row]) sum = 0;  // the plus turns int16 into int32
+  for (long long column = first + GG_LANE; column < end; column += 32)
+    sum = gg_add_term(sum, +table[row * width + column], +table[other * width + column], term);
+  return gg_team_sum(sum);
+}
 GG_INLINE float gg_strip_sum(float4 v) { return gg_team_sum((v.x + v.y) + (v.z + v.w)); }
 """
 
@@ -146,6 +160,7 @@ def _item(array: Any) -> Any:
 
 
 _INDEX, _STRIP, _VOID = _cuda_types.Scalar(np.int64), _StripType(), _cuda_types.void
+_FLOAT = _cuda_types.Scalar(np.float32)
 _WORKER = "((long long)blockIdx.x * blockDim.x + threadIdx.x)"
 _WORKERS = "((long long)gridDim.x * blockDim.x)"
 _NOTHING = _Expression("(void)0", _VOID)  # a GPU needs no prefetch: other warps run meanwhile
@@ -181,12 +196,16 @@ _INTRINSICS = {
     "count_bits": _Expression("((long long)__popcll({0}))", _INDEX),
     "log": _Expression("log({0})", _same),
     "square_root": _Expression("sqrt({0})", _same),
+    "rough_log2": _Expression("log2f({0})", _FLOAT),
+    "rough_exp2": _Expression("exp2f({0})", _FLOAT),
+    "float_bits": _Expression("__float_as_int({0})", _cuda_types.Scalar(np.int32)),
+    "fold_rows": _Expression("gg_fold_rows({0}, {1}, {2}, {3}, {4}, {5})", _FLOAT),
     "zero_strip": _Expression("make_float4(0, 0, 0, 0)", _STRIP),
     "load_strip": _Expression("gg_load_strip({0}, {1}, {2})", _STRIP),
     "prefetch_strip": _NOTHING,
     "add_strip": _Expression("gg_add_strip({0}, {1}, {2}, {3})", _VOID),
     "multiply_add": _Expression("gg_multiply_add({0}, {1}, {2})", _STRIP),
-    "strip_sum": _Expression("gg_strip_sum({0})", _cuda_types.Scalar(np.float32)),
+    "strip_sum": _Expression("gg_strip_sum({0})", _FLOAT),
 }
 
 Signature = tuple[tuple[np.dtype, int], ...]  # each argument's dtype and rank; 0 for a scalar

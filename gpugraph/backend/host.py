@@ -105,6 +105,11 @@ class HostBackend(Backend):
             (values, indices, offsets), shape=(rows, rows if columns is None else columns)
         )
 
+    def ranked_matrix(self, offsets: Array, indices: Array, values: Array, columns: int) -> Any:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((values, indices, offsets), shape=(offsets.size - 1, columns))
+
     def owns_sparse(self, matrix: object) -> bool:
         from scipy.sparse import issparse
 

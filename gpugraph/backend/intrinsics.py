@@ -19,8 +19,8 @@ loops are right on both devices::
     for item in range(start + worker(), stop, workers()):  # in a @kernel("lane")
     for item in range(start + team(), stop, teams()):  # in a @kernel("team")
 
-If one lane calls `team_sum`, `team_first`, `team_votes`, `team_broadcast`, `team_barrier` or
-`strip_sum`, every lane of its team must reach the same call.
+If one lane calls `team_sum`, `team_first`, `team_votes`, `team_broadcast`, `team_barrier`,
+`fold_rows` or `strip_sum`, every lane of its team must reach the same call.
 """
 
 from typing import Any
@@ -31,6 +31,9 @@ from gpugraph.backend.kernel import Intrinsic, constant
 
 LANES = constant()
 STRIP = constant()
+
+FOLD_WIDTH = 32
+SQUARED_GAP, ABSOLUTE_GAP, NEGATED_PRODUCT = range(3)  # the terms that `fold_rows` can add up
 
 # Casts, as in `int64(x)`. They are typed as Any because the compilers decide what they return.
 float32: Any = np.float32
@@ -223,6 +226,35 @@ def log(value: Any) -> Any:
 @_intrinsic
 def square_root(value: Any) -> Any:
     """Return the square root of a float64."""
+
+
+@_intrinsic
+def rough_log2(value: Any) -> Any:
+    """Return the base-2 logarithm of a positive, normal float32, to within about 1e-5.
+
+    Unlike with `log`, the CPU can compute several at once with SIMD instructions.
+    """
+
+
+@_intrinsic
+def rough_exp2(value: Any) -> Any:
+    """Return 2 to the power of a float32 between -125 and 125, to within about 1e-5 of it."""
+
+
+@_intrinsic
+def float_bits(value: Any) -> Any:
+    """Return the bit pattern of a float32 as an int32."""
+
+
+@_intrinsic
+def fold_rows(table: Any, row: Any, other: Any, first: Any, end: Any, term: Any) -> Any:
+    """Sum a term over the columns `first..end-1` of two rows of a table, for every lane.
+
+    `term` is `SQUARED_GAP`, `ABSOLUTE_GAP` or `NEGATED_PRODUCT`, and must be known at compile time.
+    The range must have a multiple of `FOLD_WIDTH` columns. The table is float32, or int16 with
+    entries so small that their differences fit int16 and the sum fits int32. All devices add in the
+    same order, so they get the same float32.
+    """
 
 
 @_intrinsic

@@ -8,7 +8,6 @@ from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.batch import GraphBatch
 from gpugraph.graph.core import Graph
 from gpugraph.graph.generators import grid_graph, rmat, stochastic_block_model
-from gpugraph.graph.knn import knn_graph
 from gpugraph.graph.requirements import NON_NEGATIVE, TRANSITIONS, Weights, algorithm, require
 from gpugraph.graph.sources import over_sources
 from gpugraph.graph.storage import Storage

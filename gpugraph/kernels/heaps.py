@@ -78,6 +78,21 @@ def _sort_heaps(start: int, stop: int, costs: Array, rows: Array) -> None:
             _replace_worst(costs[i], rows[i], last, cost, row)
 
 
+@kernel("lane")
+def _sort_by_insertion(start: int, stop: int, costs: Array, rows: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        for taken in range(1, width(rows)):
+            cost = costs[i, taken]
+            row = rows[i, taken]
+            hole = int64(taken)
+            while hole > 0 and worse(costs[i, hole - 1], rows[i, hole - 1], cost, row):
+                costs[i, hole] = costs[i, hole - 1]
+                rows[i, hole] = rows[i, hole - 1]
+                hole -= 1
+            costs[i, hole] = cost
+            rows[i, hole] = row
+
+
 @dataclass(frozen=True, eq=False)
 class BestNodes:
     """A batch of heaps, one in each row of `costs` and `rows`."""
@@ -103,3 +118,8 @@ class BestNodes:
         """Sort each heap in place, with its best node first. No more nodes can be offered then."""
         count, size = self.rows.shape
         self.backend.launch(_sort_heaps, count, self.costs, self.rows, cost=8 * size)
+
+    def sort_in_any_order(self) -> None:
+        """Sort lists that are not heaps. This is fast only if they are nearly sorted already."""
+        count, size = self.rows.shape
+        self.backend.launch(_sort_by_insertion, count, self.costs, self.rows, cost=size)

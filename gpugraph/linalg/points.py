@@ -32,7 +32,7 @@ class Points:
         table = move(table, backend)
         if table.dtype not in (xp.float32, xp.float64):
             table = xp.astype(table, xp.float64)
-        largest = float(xp.max(xp.abs(table)))
+        largest = float(xp.maximum(xp.max(table), -xp.min(table)))
         if not math.isfinite(largest):
             row, column = (int(axis[0]) for axis in xp.nonzero(~xp.isfinite(table)))
             raise ValueError(

@@ -1,13 +1,14 @@
 """Dimensionality reduction.
 
-These scikit-learn estimators run on the CPU or on a GPU. Except for t-SNE, they are all cases of
-the graph embedding framework of Yan et al. (2007).
+These scikit-learn estimators run on the CPU or on a GPU. Except for t-SNE and UMAP, the reducers
+are all cases of the graph embedding framework of Yan et al. (2007).
 """
 
 from gpugraph.manifold.framework import GraphEmbedding
 from gpugraph.manifold.named import (
     LDA,
     LPP,
+    MDS,
     MFA,
     NPE,
     PCA,
@@ -15,17 +16,24 @@ from gpugraph.manifold.named import (
     LaplacianEigenmaps,
     LocallyLinearEmbedding,
 )
+from gpugraph.manifold.neighbour_transformer import KNeighborsTransformer
+from gpugraph.manifold.quality import trustworthiness
 from gpugraph.manifold.tsne import TSNE
+from gpugraph.manifold.umap import UMAP
 
 __all__ = [
     "LDA",
     "LPP",
+    "MDS",
     "MFA",
     "NPE",
     "PCA",
     "TSNE",
+    "UMAP",
     "GraphEmbedding",
     "Isomap",
+    "KNeighborsTransformer",
     "LaplacianEigenmaps",
     "LocallyLinearEmbedding",
+    "trustworthiness",
 ]

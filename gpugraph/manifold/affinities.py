@@ -48,12 +48,13 @@ def joint(backend: Backend, rows: Array, distances: Array, perplexity: float) ->
     return matrix.select(matrix.values_or_dummy > 1e-20)
 
 
-def divergence(affinities: Csr, places: Array, total_q: Array) -> float:
-    """Return `KL(P || Q)`. `total_q` is the sum of `1 / (1 + d^2)` over all pairs."""
+def divergence(affinities: Csr, places: Array, total_q: Array, is_gaussian: bool = False) -> float:
+    """Return `KL(P || Q)`. `total_q` is the sum of the similarities over all pairs."""
     xp = affinities.backend.xp
     p = xp.astype(affinities.values, xp.float64) / affinities.n_rows
     gaps = xp.take(places, entry_rows(affinities), axis=0) - xp.take(
         places, affinities.indices, axis=0
     )
-    inverse_q = 1 + xp.astype(xp.sum(gaps * gaps, axis=1), xp.float64)
-    return float(xp.sum(p * xp.log(p * inverse_q * xp.astype(total_q, xp.float64))))
+    squares = xp.astype(xp.sum(gaps * gaps, axis=1), xp.float64)
+    surprise = squares if is_gaussian else xp.log1p(squares)
+    return float(xp.sum(p * (xp.log(p * xp.astype(total_q, xp.float64)) + surprise)))

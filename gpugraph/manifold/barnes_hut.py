@@ -1,5 +1,7 @@
 """The forces of t-SNE, where two points at distance `d` have the similarity `q = 1 / (1 + d^2)`.
 
+In SNE it is `q = exp(-d^2)`, and each force has one factor of `q` fewer.
+
 Repulsion is summed over a tree of bounding boxes (Barnes and Hut, 1986). The tree is implicit and
 needs no pointers: the points are ordered so that each run of `4^l` points lies close together, and
 that run is a node of level `l`. A group of 32 points traverses the tree together, in the lanes of a
@@ -18,6 +20,7 @@ from gpugraph.backend.intrinsics import (
     int64,
     lane,
     lane_array,
+    rough_exp2,
     team,
     team_sum,
     teams,
@@ -28,13 +31,15 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.csr import Csr
 
-AXES, PER_LANE, CELLS = constant(), constant(), constant()
+AXES, PER_LANE, CELLS, GAUSSIAN = constant(), constant(), constant(), constant()
 
 _GROUP_LEVELS = 5
 _GROUP = 1 << _GROUP_LEVELS  # the lanes of a warp
 _CENTRE, _LOW, _HIGH, _MASS, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 12  # node columns; _SIDE is squared
 _LOOSEST = 4  # the points are reordered once the small boxes have grown by this factor
 _SOFTENING = 0.25  # q is flat near distance 0, so even a nearby box can count as far if it is small
+_REACH = 9.0  # the squared distance beyond which the Gaussian similarity hardly counts
+_LOG2_E = 1.442695
 _STEPS_OF_A_KEY = 2**30
 
 
@@ -84,6 +89,8 @@ def _is_far(node: Array, box: Any, squared_angle: Any) -> Any:
         gap = max(box[axis] - node[_CENTRE + axis], node[_CENTRE + axis] - box[3 + axis])
         gap = max(gap, float32(0))
         square += gap * gap
+    if GAUSSIAN:  # near the points it varies on a fixed scale, and far from them it vanishes
+        square = min(square, float32(_SOFTENING)) + max(square - float32(_REACH), float32(0))
     return node[_SIDE] <= squared_angle * square
 
 
@@ -104,9 +111,12 @@ def _push_away(node: Array, own: Any, sums: Any) -> None:
             gap = own[axis * PER_LANE + k] - centre[axis]
             square += gap * gap
         q = float32(1) / square
+        if GAUSSIAN:
+            q = rough_exp2(max((float32(1) - square) * float32(_LOG2_E), float32(-80)))
         weight = mass * q
         sums[AXES * PER_LANE + k] += weight
-        weight *= q
+        if not GAUSSIAN:
+            weight *= q
         for axis in range(AXES):
             sums[axis * PER_LANE + k] += weight * (own[axis * PER_LANE + k] - centre[axis])
 
@@ -165,7 +175,9 @@ def _attract(
             for axis in range(AXES):
                 gaps[axis] = places[uint64(row), axis] - places[other, axis]
                 square += gaps[axis] * gaps[axis]
-            weight = values[uint64(entry)] / square
+            weight = values[uint64(entry)]
+            if not GAUSSIAN:
+                weight /= square
             for axis in range(AXES):
                 sums[axis] += weight * gaps[axis]
         for axis in range(AXES):
@@ -174,12 +186,17 @@ def _attract(
                 out[row, axis] = total
 
 
-def attraction(affinities: Csr, places: Array) -> Array:
+def attraction(affinities: Csr, places: Array, is_gaussian: bool = False) -> Array:
     """Return the attraction `sum_j p_ij q_ij (y_i - y_j)` on each point `i`, all in float32."""
     backend, out = affinities.backend, affinities.backend.empty(places.shape, places.dtype)
     args = affinities.offsets, affinities.indices, affinities.values, places, out
     backend.launch(
-        _attract, out.shape[0], *args, cost=2 * affinities.mean_row_length, AXES=places.shape[1]
+        _attract,
+        out.shape[0],
+        *args,
+        cost=2 * affinities.mean_row_length,
+        AXES=places.shape[1],
+        GAUSSIAN=is_gaussian,
     )
     return out
 
@@ -187,8 +204,8 @@ def attraction(affinities: Csr, places: Array) -> Array:
 class BoxTree:
     """The implicit Barnes-Hut tree over `n` points, in which each node has up to four children."""
 
-    def __init__(self, backend: Backend, n: int) -> None:
-        sizes = [n]
+    def __init__(self, backend: Backend, n: int, is_gaussian: bool = False) -> None:
+        self.is_gaussian, sizes = is_gaussian, [n]
         while sizes[-1] > 1 or len(sizes) < 3:
             sizes.append(-(-sizes[-1] // 4))
         self._backend, self._firsts = backend, np.cumsum([0, *sizes]).tolist()
@@ -254,6 +271,7 @@ class BoxTree:
             cost=_GROUP * max(512, int(min(n, 512 * (0.5 / max(angle, 1e-3)) ** axes))),
             AXES=axes,
             PER_LANE=per_lane,
+            GAUSSIAN=self.is_gaussian,
             CELLS=per_lane * (axes + 1),
         )
         return out[:, :axes], xp.sum(out[:, axes])

@@ -50,7 +50,7 @@ class Sizes:
             limits.append((math.prod(self.shape), f"{math.prod(self.shape):,} features"))
         if self._name == "lda":
             limits.append((self.n_classes - 1, f"{self.n_classes:,} classes"))
-        if self.n_landmarks and (self.form == "kernel" or self._name == "isomap"):
+        if self.n_landmarks and (self.form == "kernel" or self._name in ("isomap", "mds")):
             limits.append((self.n_landmarks - 1, f"n_landmarks={self.n_landmarks:,}"))
         if isinstance(self.pca, int) and self.form != "direct":
             limits.append((self.pca, f"pca={self.pca:,}"))

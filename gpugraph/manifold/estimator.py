@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gpugraph.backend import Array, Backend, backend_for, move
-from gpugraph.backend.arguments import check_integer
+from gpugraph.backend import Array, Backend, move
+from gpugraph.backend.arguments import check_integer, is_word
 from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph.columns import is_feature_name
 from gpugraph.graph.frames import is_series
@@ -18,10 +18,46 @@ from gpugraph.graph.sample_tables import in_sample_order
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.samples import Samples
+from gpugraph.neighbours.sparse_points import backend_of_points
+
+
+class OfSamples(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """An estimator whose input is checked by `Samples`."""
+
+    device: str | None
+    random_state: Any
+
+    _columns = None  # the names of the features that fit saw
+    _label_names = ()  # the names of the columns of X that were also passed as y
+    _needs_only_neighbours = False  # if so, the samples may be sparse, and float32 stays float32
+
+    def _has_distances(self) -> bool:
+        return is_word(getattr(self, "metric", None), "precomputed")
+
+    def _takes_sparse(self) -> bool:
+        return self._needs_only_neighbours or self._has_distances()
+
+    def _loaded_on(self, device: str) -> None:
+        if self.device is not None:
+            self.device = device
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31 - 1))
+        if self.random_state is not None:
+            check_integer("random_state", self.random_state, minimum=0)
+        return resolve_seed(self.random_state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = self._takes_sparse()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self._has_distances()
+        return tags
 
 
 @dataclass(eq=False, repr=False)
-class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class Reducer(OfSamples, ABC):
     """An estimator that checks its input and leaves the method itself to `_learn`."""
 
     n_components: Any = None
@@ -29,9 +65,6 @@ class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     random_state: Any = 0
     device: str | None = None
     progress: bool = False
-
-    _columns = None  # the names of the features that fit saw
-    _label_names = ()  # the names of the columns of X that were also passed as y
 
     @abstractmethod
     def _learn(self, samples: Samples, y: Any) -> tuple[Array, Callable[[Points], Array]]:
@@ -111,7 +144,7 @@ class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         return self._backend.copy(self.embedding_)
 
     def _fit(self, given: Any, y: Any) -> None:
-        backend = backend_for(self.device, given)
+        backend = backend_of_points(self.device, given)
         # A fit that fails must not leave an earlier map beside the new features.
         self.__dict__.pop("_map", None)
         with backend.active():
@@ -131,8 +164,8 @@ class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         ----------
         X : array of shape (n_samples, ...), or data frame
             The new samples. They must have the same shape and the same feature columns as the
-            fitted ones. With a precomputed kernel, pass the kernel values between each new sample
-            and all fitted samples.
+            fitted ones. With a precomputed kernel or metric, pass its values between each new
+            sample and all fitted samples.
 
         Returns
         -------
@@ -148,11 +181,13 @@ class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             If `X` holds NaN or infinity, or if its features differ from the fitted ones.
         """
         check_is_fitted(self)
-        backend = self._backend
-        with backend.active():
-            samples = Samples.checked(self, backend, X, fitting=False)
-            result = _as_result(backend, self._map(samples.points), samples)
-        return move(result, backend_for(self.device, X))
+        with self._backend.active():
+            result = self._placed(X)
+        return move(result, backend_of_points(self.device, X))
+
+    def _placed(self, given: Any) -> Array:
+        samples = Samples.checked(self, self._backend, given, fitting=False)
+        return _as_result(self._backend, self._map(samples.points), samples)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns.
@@ -184,24 +219,8 @@ class Reducer(KeepsDevice, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             ]
         return super().get_feature_names_out(input_features)
 
-    def _loaded_on(self, device: str) -> None:
-        if self.device is not None:
-            self.device = device
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.RandomState):
-            return int(self.random_state.randint(2**31 - 1))
-        if self.random_state is not None:
-            check_integer("random_state", self.random_state, minimum=0)
-        return resolve_seed(self.random_state)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_map")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
 
 def _as_result(backend: Backend, table: Array, samples: Samples) -> Array:

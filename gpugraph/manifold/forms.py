@@ -48,7 +48,7 @@ def direct(samples: Samples, recipe: MakeGraphs, task: Task) -> Fitted:
     x = samples.kept()
     graphs = recipe(x, task)
     found = padded(task, free_vectors(graphs, task))
-    place = graphs.placement or BetweenNeighbours(x, task.neighbours(), task.reg)
+    place = graphs.placement or BetweenNeighbours(x, task.neighbours(), task.reg, task.search)
     embedding = task.backend.xp.asarray(found.weights, copy=True)
     return Fitted(embedding, found.values, partial(_place, place, found.weights, found.values))
 

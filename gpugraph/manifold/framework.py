@@ -24,6 +24,7 @@ from gpugraph.manifold.own_recipe import own_graphs
 from gpugraph.manifold.recipes import RECIPES
 from gpugraph.manifold.samples import Samples, checked_classes
 from gpugraph.manifold.task import Task
+from gpugraph.neighbours.search import DISTANCES, OF_COORDINATES, Search
 
 REG = 1e-3
 
@@ -79,7 +80,14 @@ class Solved(Reducer):
         if not callable(option("kernel")):
             check_choice("kernel", option("kernel"), KERNELS)
         check_choice("affinity", option("affinity"), ("binary", "heat"))
-        if self._is_pairwise() and samples.shape != (n,):
+        takes_distances = form == "direct" and recipe in ("isomap", "mds")
+        metrics = DISTANCES if takes_distances else OF_COORDINATES
+        search = Search.checked(option("metric"), option("exact"), seed := self._seed(), metrics)
+        if search.metric != "euclidean" and (callable(recipe) or recipe in ("pca", "lda")):
+            raise ValueError(
+                "this recipe measures no distances, so it takes no metric; leave it out"
+            )
+        if self._has_given_kernel() and samples.shape != (n,):
             raise ValueError(
                 f"with kernel='precomputed', X must be the square kernel of the {n:,} samples, not "
                 f"of shape {(n, *samples.shape)}"
@@ -108,6 +116,7 @@ class Solved(Reducer):
             classes=classes,
             n_classes=n_classes,
             n_neighbors=optional(check_integer, "n_neighbors", minimum=1),
+            search=search,
             n_pairs=optional(check_integer, "n_pairs", minimum=1),
             affinity=option("affinity"),
             heat_width=optional(check_positive, "heat_width"),
@@ -121,7 +130,7 @@ class Solved(Reducer):
             regularization=optional(check_non_negative, "regularization"),
             tol=optional(check_positive, "tol"),
             max_iter=optional(check_integer, "max_iter", minimum=1),
-            seed=self._seed(),
+            seed=seed,
             progress=self.progress,
         )
 
@@ -129,14 +138,14 @@ class Solved(Reducer):
         recipe = self._option("recipe")
         return isinstance(recipe, str) and recipe in RECIPES and RECIPES[recipe].supervised
 
-    def _is_pairwise(self) -> bool:
+    def _has_given_kernel(self) -> bool:
         form, kernel = self._option("form"), self._option("kernel")
         return is_word(form, "kernel") and is_word(kernel, "precomputed")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._is_supervised()
-        tags.input_tags.pairwise = self._is_pairwise()
+        tags.input_tags.pairwise |= self._has_given_kernel()
         return tags
 
 
@@ -189,18 +198,18 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     A recipe turns the samples into an intrinsic graph with the Laplacian `L`, and a constraint
     matrix `B`. A form then minimises `y^T L y` subject to `y^T B y = 1` over one family of maps,
     where `y` holds one coordinate for each sample. Each column of the embedding is one solution
-    `y`, and the best comes first. The other estimators in this module, except for `TSNE`, are this
-    class with a fixed recipe.
+    `y`, and the best comes first. The other reducers in this module, except for `TSNE` and `UMAP`,
+    are this class with a fixed recipe.
 
-    The PCA and ISOMAP recipes maximise instead. ISOMAP's columns are multiplied by the square roots
-    of their eigenvalues. In every form but the direct one, the columns of LDA and MFA are scaled so
-    that `y^T L y`, with any ridge included, is the number of samples.
+    The PCA, ISOMAP and MDS recipes maximise instead. The columns of the last two are multiplied by
+    the square roots of their eigenvalues. In every form but the direct one, the columns of LDA and
+    MFA are scaled so that `y^T L y`, with any ridge included, is the number of samples.
 
     Parameters
     ----------
     recipe : str or callable, default="pca"
-        One of "pca", "lda", "isomap", "lle", "eigenmaps" and "mfa", or your own function. "lda" and
-        "mfa" need class labels, and "pca" has no direct form.
+        One of "pca", "lda", "isomap", "mds", "lle", "eigenmaps" and "mfa", or your own function.
+        "lda" and "mfa" need class labels, and "pca" has no direct form.
 
         A function receives the flattened samples and the labels that were passed to `fit`, and
         returns `(intrinsic, penalty)`. Each of the two is a `Graph` whose node ids are row numbers,
@@ -225,6 +234,13 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     n_neighbors : int, optional
         The number of nearest neighbours of each sample in the neighbour graph. The default is 10,
         or 5 for MFA.
+    metric : str, default="euclidean"
+        The distance between samples: "euclidean", "manhattan", "cosine" or "correlation", as
+        `gg.nearest_neighbors` defines them. The direct form of ISOMAP and MDS also takes
+        "precomputed". PCA, LDA and your own recipe accept only the default.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     n_pairs : int, optional
         For MFA, the number of closest pairs between each class and the other classes. The default
         is `n_neighbors` times the mean size of a class, but at least 100.
@@ -278,7 +294,7 @@ class GraphEmbedding(Regularised, _RecipeFirst):
         the direct form (10,000 by default). If you set it, a tensor form that has not converged
         gives a warning instead of an error.
     random_state : int, RandomState or None, default=0
-        The seed for the landmarks and for the start vectors of the eigensolver. None draws a new
+        The seed for the landmarks, the approximate search and the eigensolver. None draws a new
         seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
@@ -329,6 +345,8 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     form: str = field(default="linear", kw_only=False)
     n_components: Any = None
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
     n_pairs: int | None = None
     affinity: str = "binary"
     heat_width: float | None = None

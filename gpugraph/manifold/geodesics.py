@@ -1,4 +1,4 @@
-"""The matrix `-1/2 H G^2 H` of ISOMAP, where `G` holds geodesic distances and `H` centres.
+"""The matrix `-1/2 H G^2 H` of ISOMAP and MDS, where `G` holds distances and `H` centres.
 
 It is either exact or approximated through landmarks (de Silva and Tenenbaum, 2004).
 """
@@ -10,11 +10,12 @@ from gpugraph.backend.progress import progress_bar
 from gpugraph.kernels.csr import Csr
 from gpugraph.linalg import Operator
 from gpugraph.linalg.dense_eigen import NOISE, count_above, leading_eigenpairs, symmetric_times
-from gpugraph.linalg.neighbours import nearest_neighbours
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.all_pairs_distances import all_distances
 from gpugraph.manifold.neighbourhoods import as_graph
 from gpugraph.manifold.reconstruction import gathered
+from gpugraph.manifold.task import Task
+from gpugraph.neighbours.search import Search
 from gpugraph.paths.shortest_paths import shortest_path_lengths
 
 _LANDMARKS_AT_ONCE = 64
@@ -26,7 +27,9 @@ def require_room(points: Points, landmarks: Array | None) -> None:
     sources, way_out = n, "pass n_landmarks=256"
     if landmarks is not None:
         sources, way_out = landmarks.shape[0], "pass fewer landmarks"
-    points.backend.require_memory(10 * n * sources, f"ISOMAP of {n:,} samples", way_out)
+    points.backend.require_memory(
+        10 * n * sources, f"scaling the distances of {n:,} samples", way_out
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,24 +37,29 @@ class Geodesics:
     """The geodesic distances of the fitted samples. Call it to embed new samples."""
 
     known: Points
-    k: int
+    k: int  # the number of neighbours that paths start through, or 0 for direct distances
     squares: Array  # squared geodesic distances from each sample to each landmark, or to all
     mean: Array  # the mean row of `squares`
     to_coordinates: Array | None  # maps a centred row of `squares`; None without landmarks
     coordinates: Array | None
+    search: Search = Search()
+    landmarks: Array | None = None
 
     @classmethod
     def measured(
-        cls, points: Points, k: int, links: Csr, landmarks: Array | None, rank: int, progress: bool
+        cls, points: Points, k: int, links: Csr | None, landmarks: Array | None, task: Task
     ) -> "Geodesics":
         """Compute the shortest paths along `links` from the landmarks, or from all samples.
 
-        With landmarks, only `rank` directions are kept, since later ones would only magnify noise.
+        Without `links`, take the distances themselves. With landmarks, only the directions that are
+        asked for are kept, since later ones would only magnify noise.
         """
         backend, xp = points.backend, points.backend.xp
         sources = points.count if landmarks is None else landmarks.shape[0]
-        with progress_bar(progress, sources, "geodesics", " samples") as advance:
-            if landmarks is None:
+        with progress_bar(task.progress, sources, "distances", " samples") as advance:
+            if links is None:
+                squares = task.search.all_distances(points, None, landmarks)
+            elif landmarks is None:
                 squares = all_distances(links, advance)
             else:
                 squares, g = backend.empty((points.count, sources), xp.float64), as_graph(links)
@@ -62,12 +70,13 @@ class Geodesics:
         squares *= squares
         mean = xp.mean(squares, axis=0)
         if landmarks is None:
-            return cls(points, k, squares, mean, None, None)
+            return cls(points, k, squares, mean, None, None, task.search)
         inner = -0.5 * double_centred(backend, xp.take(squares, landmarks, axis=0))
-        values, vectors = leading_eigenpairs(backend, inner, rank)
+        values, vectors = leading_eigenpairs(backend, inner, task.outputs)
         kept = count_above(backend, values, NOISE * values[0])
         weights = -0.5 * vectors[:, :kept] / xp.sqrt(values[:kept])
-        return cls(points, k, squares, mean, weights, squares @ weights - mean @ weights)
+        coordinates = squares @ weights - mean @ weights
+        return cls(points, k, squares, mean, weights, coordinates, task.search, landmarks)
 
     @property
     def operator(self) -> Operator:
@@ -93,7 +102,10 @@ class Geodesics:
             weights = -0.5 * weights
         else:
             weights = self.to_coordinates @ (self.coordinates.T @ weights)
-        rows, distances = nearest_neighbours(self.known, self.k, queries=samples)
+        if self.k == 0:
+            direct = self.search.all_distances(self.known, samples, self.landmarks)
+            return (direct * direct - self.mean) @ weights
+        rows, distances = self.search.nearest(self.known, self.k, samples)
         placed = backend.empty((samples.count, embedding.shape[1]), xp.float64)
 
         def place(part: slice) -> None:

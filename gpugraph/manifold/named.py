@@ -232,6 +232,12 @@ class MFA(Regularised):
     n_neighbors : int, optional
         The number of nearest neighbours in its own class to which each sample is joined. The
         default is 5. In a class that is too small for this, all samples are joined.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     n_pairs : int, optional
         The number of closest pairs between each class and the other classes. The default is
         `n_neighbors` times the mean size of a class, but at least 100.
@@ -279,7 +285,7 @@ class MFA(Regularised):
         the direct form (10,000 by default). If you set it, a tensor form that has not converged
         gives a warning instead of an error.
     random_state : int, RandomState or None, default=0
-        The seed for the landmarks and for the start vectors of the eigensolver. None draws a new
+        The seed for the landmarks, the approximate search and the eigensolver. None draws a new
         seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
@@ -321,6 +327,8 @@ class MFA(Regularised):
 
     recipe = "mfa"
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
     n_pairs: int | None = None
 
 
@@ -342,6 +350,12 @@ class LPP(Regularised):
         The number of nearest neighbours to which each sample is joined. Two samples are joined if
         either is a neighbour of the other. The default is 10, or all other samples if there are
         fewer.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     affinity : {"binary", "heat"}, default="binary"
         The edge weights of the neighbour graph. "binary" gives every edge the weight 1. "heat"
         gives an edge of length `d` the weight `exp(-d^2 / (2 heat_width^2))`, but at least 1e-8.
@@ -390,7 +404,7 @@ class LPP(Regularised):
         the direct form (10,000 by default). If you set it, a tensor form that has not converged
         gives a warning instead of an error.
     random_state : int, RandomState or None, default=0
-        The seed for the landmarks and for the start vectors of the eigensolver. None draws a new
+        The seed for the landmarks, the approximate search and the eigensolver. None draws a new
         seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
@@ -432,6 +446,8 @@ class LPP(Regularised):
 
     recipe = "eigenmaps"
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
     affinity: str = "binary"
     heat_width: float | None = None
 
@@ -453,6 +469,12 @@ class NPE(Regularised):
     n_neighbors : int, optional
         The number of nearest neighbours from which each sample is reconstructed. The default is 10,
         or all other samples if there are fewer.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     reg : float, default=0.001
         The ridge on the weights that reconstruct a sample from its neighbours, as a share of the
         sum of their squared distances from it.
@@ -500,7 +522,7 @@ class NPE(Regularised):
         the direct form (10,000 by default). If you set it, a tensor form that has not converged
         gives a warning instead of an error.
     random_state : int, RandomState or None, default=0
-        The seed for the landmarks and for the start vectors of the eigensolver. None draws a new
+        The seed for the landmarks, the approximate search and the eigensolver. None draws a new
         seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
@@ -542,6 +564,8 @@ class NPE(Regularised):
 
     recipe = "lle"
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
     reg: float = REG
 
 
@@ -566,6 +590,12 @@ class LaplacianEigenmaps(Solved):
         The number of nearest neighbours to which each sample is joined. Two samples are joined if
         either is a neighbour of the other. The default is 10, or all other samples if there are
         fewer.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     affinity : {"binary", "heat"}, default="binary"
         The edge weights of the neighbour graph. "binary" gives every edge the weight 1. "heat"
         gives an edge of length `d` the weight `exp(-d^2 / (2 heat_width^2))`, but at least 1e-8.
@@ -577,7 +607,7 @@ class LaplacianEigenmaps(Solved):
     max_iter : int, optional
         The largest number of eigensolver steps. The default is 10,000.
     random_state : int, RandomState or None, default=0
-        The seed for the start vectors of the eigensolver. None draws a new seed for each fit.
+        The seed for the approximate search and the eigensolver. None draws a new seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
         is the device of `X`.
@@ -608,6 +638,8 @@ class LaplacianEigenmaps(Solved):
 
     recipe, form = "eigenmaps", "direct"
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
     affinity: str = "binary"
     heat_width: float | None = None
 
@@ -634,6 +666,14 @@ class Isomap(Solved):
         The number of nearest neighbours to which each sample is joined. Two samples are joined if
         either is a neighbour of the other. The default is 10, or all other samples if there are
         fewer.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them. With "precomputed", each row of `X`
+        holds a sample's distances to all fitted samples. A sparse matrix needs to store only those
+        to its neighbours.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     n_landmarks : int, optional
         Measure the distances from only this many random samples, such as 256, so that memory grows
         only linearly with the number of samples. It must be above `n_components`. By default all
@@ -644,7 +684,7 @@ class Isomap(Solved):
     max_iter : int, optional
         The largest number of eigensolver steps. The default is 10,000.
     random_state : int, RandomState or None, default=0
-        The seed for the landmarks and for the start vectors of the eigensolver. None draws a new
+        The seed for the landmarks, the approximate search and the eigensolver. None draws a new
         seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
@@ -679,6 +719,68 @@ class Isomap(Solved):
 
     recipe, form = "isomap", "direct"
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
+    n_landmarks: int | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MDS(Solved):
+    """Classical multidimensional scaling, an embedding that preserves the distances of all pairs.
+
+    The columns of the embedding are the top eigenvectors of `-1/2 H G^2 H`, multiplied by the
+    square roots of their eigenvalues. Here `G` holds the distances and is squared entry by entry,
+    and `H` is the centring matrix. With Euclidean distances the result is that of PCA. It matches
+    scikit-learn's `ClassicalMDS`, whereas its `MDS` minimises the stress by iteration.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        The number of output dimensions, which must be below the number of samples. The default is
+        2.
+    metric : str, default="euclidean"
+        "euclidean", "manhattan", "cosine" or "correlation", as `gg.nearest_neighbors` defines them.
+        With "precomputed", each row of `X` holds a sample's distances to all fitted samples.
+    n_landmarks : int, optional
+        Measure the distances from only this many random samples, such as 256, so that time and
+        memory grow only linearly with the number of samples. It must be above `n_components`. By
+        default all distances are measured.
+    tol : float, optional
+        The tolerance of the iterative eigensolver. The default is 1e-8. Small problems are solved
+        densely and do not use it.
+    max_iter : int, optional
+        The largest number of eigensolver steps. The default is 10,000.
+    random_state : int, RandomState or None, default=0
+        The seed for the landmarks and the eigensolver. None draws a new seed for each fit.
+    device : str, optional
+        The device that does the work and holds the results, such as "cpu" or "cuda". By default it
+        is the device of `X`.
+    progress : bool, default=False
+        Whether to show a progress bar while the distances are measured.
+
+    Attributes
+    ----------
+    embedding_ : array of shape (n_samples, n_components)
+        The embedding of the fitted samples. It is float32 if they are float32, and otherwise
+        float64.
+    eigenvalues_ : array of shape (n_components,)
+        The eigenvalue of each column, in descending order.
+    n_components_ : int
+        The number of columns of the embedding.
+
+    References
+    ----------
+    Torgerson (1952). Multidimensional scaling: I. Theory and method. Psychometrika.
+
+    Examples
+    --------
+    >>> miles = [[0, 3, 9], [3, 0, 6], [9, 6, 0]]
+    >>> gg.manifold.MDS(1, metric="precomputed").fit_transform(miles).round(3).ravel()
+    array([-4., -1.,  5.])
+    """
+
+    recipe, form = "mds", "direct"
+    metric: str = "euclidean"
     n_landmarks: int | None = None
 
 
@@ -704,6 +806,12 @@ class LocallyLinearEmbedding(Solved):
     n_neighbors : int, optional
         The number of nearest neighbours from which each sample is reconstructed. The default is 10,
         or all other samples if there are fewer.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
     reg : float, default=0.001
         The ridge on the weights that reconstruct a sample from its neighbours, as a share of the
         sum of their squared distances from it.
@@ -713,7 +821,7 @@ class LocallyLinearEmbedding(Solved):
     max_iter : int, optional
         The largest number of eigensolver steps. The default is 10,000.
     random_state : int, RandomState or None, default=0
-        The seed for the start vectors of the eigensolver. None draws a new seed for each fit.
+        The seed for the approximate search and the eigensolver. None draws a new seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
         is the device of `X`.
@@ -743,4 +851,6 @@ class LocallyLinearEmbedding(Solved):
 
     recipe, form = "lle", "direct"
     n_neighbors: int | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
     reg: float = REG

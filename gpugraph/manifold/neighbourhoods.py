@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpugraph.backend import Array, Backend
-from gpugraph.backend.progress import progress_bar
 from gpugraph.graph import Graph, Storage, build
 from gpugraph.graph.ids import NodeIndex
 from gpugraph.kernels.components import number_roots, weak_roots
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.sparse_algebra import from_entries, members
-from gpugraph.linalg.neighbour_heaps import Groups
-from gpugraph.linalg.neighbours import nearest_neighbours
-from gpugraph.linalg.points import Points
+from gpugraph.neighbours.search import Search
+from gpugraph.neighbours.sparse_points import AnyPoints, SparsePoints
 
 _FLOAT64 = np.dtype("float64")
 _FIRST_CANDIDATES = 16  # the neighbours in other groups that each sample proposes at first
@@ -77,44 +75,35 @@ def components_of(links: Csr) -> tuple[Array, int]:
     return labels, int(links.backend.xp.max(labels)) + 1
 
 
-def neighbour_table(points: Points, k: int, progress: bool) -> tuple[Array, Array]:
-    """Return the rows of each sample's `k` nearest neighbours, and their distances."""
-    with progress_bar(progress, points.count, "neighbours", " samples") as advance:
-        return nearest_neighbours(points, k, advance)
+def neighbour_pairs(search: Search, points: AnyPoints, k: int, progress: bool) -> Pairs:
+    return Pairs.of_table(points.backend, *search.nearest(points, k, progress=progress))
 
 
-def neighbour_pairs(points: Points, k: int, progress: bool) -> Pairs:
-    return Pairs.of_table(points.backend, *neighbour_table(points, k, progress))
+def _by_group(
+    search: Search, points: AnyPoints, k: int, groups: Array, within: bool, asking: Array | None
+) -> Pairs:
+    """Pair each sample, or each that is `asking`, with its nearest within or outside its group."""
+    xp = points.backend.xp
+    pairs = Pairs.of_table(points.backend, *search.by_group(points, k, groups, within, asking))
+    pairs = pairs if asking is None else replace(pairs, source=xp.take(asking, pairs.source))
+    return pairs.where(pairs.target >= 0)
 
 
-def _subset(points: Points, rows: Array) -> Points:
-    return replace(points, table=points.backend.xp.take(points.table, rows, axis=0))
-
-
-def nearest_within(points: Points, groups: Array, count: int, k: int) -> Pairs:
+def nearest_within(search: Search, points: AnyPoints, groups: Array, k: int) -> Pairs:
     """Pair each sample with its `k` nearest in its own group, or with all if there are fewer."""
-    backend, xp = points.backend, points.backend.xp
-    order = members(backend, groups, count).indices
-    ascending = xp.take(groups, order)
-    table = nearest_neighbours(_subset(points, order), k, groups=Groups(ascending, ascending, True))
-    pairs = Pairs.of_table(backend, *table)
-    pairs = pairs.where(pairs.target >= 0)
-    return replace(pairs, source=xp.take(order, pairs.source), target=xp.take(order, pairs.target))
+    return _by_group(search, points, k, groups, True, None)
 
 
-def closest_between(points: Points, groups: Array, count: int, k: int) -> Pairs:
+def closest_between(search: Search, points: AnyPoints, groups: Array, count: int, k: int) -> Pairs:
     """For each of `count` groups, find the `k` closest pairs with exactly one end in the group.
 
     At first, each sample proposes only a few of its nearest neighbours in other groups. It proposes
     more only if all of those were chosen.
     """
     backend, xp, n = points.backend, points.backend.xp, points.count
-    asking, offered, chosen = backend.arange(n, xp.int32), min(k, _FIRST_CANDIDATES), None
+    asking, offered, chosen = None, min(k, _FIRST_CANDIDATES), None
     while True:
-        rule = Groups(groups, xp.take(groups, asking), False)
-        table = nearest_neighbours(points, offered, queries=_subset(points, asking), groups=rule)
-        pairs = Pairs.of_table(backend, *table)
-        pairs = replace(pairs, source=xp.take(asking, pairs.source)).where(pairs.target >= 0)
+        pairs = _by_group(search, points, offered, groups, False, asking)
         chosen = _closest_of_each(pairs if chosen is None else pairs + chosen, groups, count, k)
         exhausted = members(backend, chosen.source, n).row_lengths() >= offered
         asking = xp.astype(xp.nonzero(exhausted)[0], xp.int32)
@@ -135,7 +124,7 @@ def _closest_of_each(pairs: Pairs, groups: Array, count: int, k: int) -> Pairs:
     return pairs.where(backend.arange(firsts.shape[0], xp.int64) - firsts < k)
 
 
-def bridged(points: Points, pairs: Pairs) -> tuple[Csr, int]:
+def bridged(search: Search, points: AnyPoints, pairs: Pairs) -> tuple[Csr, int]:
     """Connect the graph of `pairs`. Return its matrix of lengths and its former component count.
 
     In each round, every component is joined to the nearest other one, until only one is left
@@ -145,7 +134,12 @@ def bridged(points: Points, pairs: Pairs) -> tuple[Csr, int]:
     labels, count = components_of(links)
     at_first = count
     while count > 1:
-        pairs += closest_between(points, labels, count, 1)
+        if isinstance(points, SparsePoints) and search.metric == "precomputed":
+            raise ValueError(
+                f"the neighbour graph has {count:,} components, and the sparse distances do not say "
+                "how far apart those are; raise n_neighbors, or pass all distances"
+            )
+        pairs += closest_between(search, points, labels, count, 1)
         links = pairs.links(points.count, lengths=True)
         labels, count = components_of(links)
     return links, at_first

@@ -1,4 +1,4 @@
-"""The six built-in recipes. Each one turns the samples into an intrinsic graph and a constraint."""
+"""The built-in recipes. Each one turns the samples into an intrinsic graph and a constraint."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,7 +16,6 @@ from gpugraph.manifold.neighbourhoods import (
     median_distance,
     nearest_within,
     neighbour_pairs,
-    neighbour_table,
 )
 from gpugraph.manifold.quadratics import (
     Graphs,
@@ -48,19 +47,28 @@ def isomap(x: Points, task: Task) -> Graphs:
     """Maximise `y^T (-1/2 H G^2 H) y`. That matrix is minus the Laplacian of ISOMAP's graph."""
     k, landmarks = task.neighbours(), task.landmarks()
     require_room(x, landmarks)
-    links, parts = bridged(x, neighbour_pairs(x, k, task.progress))
+    links, parts = bridged(task.search, x, neighbour_pairs(task.search, x, k, task.progress))
     if parts > 1:
         warn(
             f"the neighbour graph has {parts:,} components, which were bridged at their closest "
             "samples; raise n_neighbors to connect it"
         )
-    geodesics = Geodesics.measured(x, k, links, landmarks, task.outputs, task.progress)
+    return _scaling(x, Geodesics.measured(x, k, links, landmarks, task))
+
+
+def mds(x: Points, task: Task) -> Graphs:
+    """Do as ISOMAP does, with the distances themselves."""
+    require_room(x, landmarks := task.landmarks())
+    return _scaling(x, Geodesics.measured(x, 0, None, landmarks, task))
+
+
+def _scaling(x: Points, geodesics: Geodesics) -> Graphs:
     intrinsic, constraint = Quadratic(geodesics.operator), identity(x.backend, x.count)
     return Graphs(intrinsic, constraint, maximise=True, scaling="eigenvalue", placement=geodesics)
 
 
 def lle(x: Points, task: Task) -> Graphs:
-    rows = neighbour_table(x, task.neighbours(), task.progress)[0]
+    rows = task.search.nearest(x, task.neighbours(), progress=task.progress)[0]
     weights = Pairs.of_table(x.backend, rows, reconstruction_weights(x, x, rows, task.reg))
     if task.form == "direct":
         _warn_if_apart(weights.links(x.count))
@@ -69,7 +77,7 @@ def lle(x: Points, task: Task) -> Graphs:
 
 def eigenmaps(x: Points, task: Task) -> Graphs:
     backend, xp, heat = x.backend, x.backend.xp, task.affinity == "heat"
-    links = neighbour_pairs(x, task.neighbours(), task.progress).links(x.count, lengths=heat)
+    links = neighbour_pairs(task.search, x, task.neighbours(), task.progress).links(x.count, heat)
     if links.values is not None:
         width = task.heat_width or median_distance(backend, links.values)
         weights = xp.exp(-0.5 * (links.values / width) ** 2)
@@ -82,8 +90,8 @@ def eigenmaps(x: Points, task: Task) -> Graphs:
 def mfa(x: Points, task: Task) -> Graphs:
     k1 = task.neighbours(_CLASS_NEIGHBOURS)
     k2 = task.n_pairs or max(_FEWEST_PAIRS, k1 * x.count // task.n_classes)
-    near = nearest_within(x, task.classes, task.n_classes, k1)
-    marginal = closest_between(x, task.classes, task.n_classes, min(k2, x.count**2))
+    near = nearest_within(task.search, x, task.classes, k1)
+    marginal = closest_between(task.search, x, task.classes, task.n_classes, min(k2, x.count**2))
     intrinsic, penalty = laplacian_of(near.links(x.count)), laplacian_of(marginal.links(x.count))
     return Graphs(intrinsic, penalty, scaling="intrinsic")
 
@@ -106,6 +114,7 @@ RECIPES = {
     "pca": Recipe(pca),
     "lda": Recipe(lda, supervised=True),
     "isomap": Recipe(isomap),
+    "mds": Recipe(mds),
     "lle": Recipe(lle),
     "eigenmaps": Recipe(eigenmaps),
     "mfa": Recipe(mfa, supervised=True),

@@ -9,10 +9,10 @@ from gpugraph.backend import Array, Backend
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.sparse_algebra import multiply
 from gpugraph.linalg.matrices import SparseMatrix
-from gpugraph.linalg.neighbours import nearest_neighbours
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.neighbourhoods import Pairs
 from gpugraph.manifold.quadratics import Quadratic
+from gpugraph.neighbours.search import Search
 
 _BYTES_PER_TERM = 80
 
@@ -81,10 +81,11 @@ class BetweenNeighbours:
     known: Points
     k: int
     reg: float
+    search: Search = Search()
 
     def __call__(self, samples: Points, embedding: Array, values: Array) -> Array:
         backend = samples.backend
-        rows, distances = nearest_neighbours(self.known, self.k, queries=samples)
+        rows, distances = self.search.nearest(self.known, self.k, samples)
         weights = reconstruction_weights(self.known, samples, rows, self.reg)
         placed = backend.empty((samples.count, embedding.shape[1]), embedding.dtype)
 

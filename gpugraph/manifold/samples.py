@@ -18,6 +18,7 @@ from gpugraph.graph.labels import NO_LABEL, coded_labels, warn_if_alike
 from gpugraph.graph.node_arrays import is_feature_table
 from gpugraph.graph.sample_tables import frame_numbers, label_names
 from gpugraph.linalg.points import Points
+from gpugraph.neighbours.sparse_points import AnyPoints, SparsePoints, is_sparse, values_of
 
 _LARGEST = 1e60  # so that products of four coordinates stay finite
 
@@ -26,7 +27,7 @@ _LARGEST = 1e60  # so that products of four coordinates stay finite
 class Samples:
     """Validated samples, with the shape and the dtype that the caller gave them."""
 
-    points: Points  # flattened, in float64
+    points: Any  # flattened `Points` in float64, unless the model only looks for neighbours
     shape: tuple[int, ...]  # the shape of one sample before flattening
     dtype: str  # the dtype that results should have
 
@@ -39,6 +40,13 @@ class Samples:
         If `fitting`, record their features on `model`. Otherwise check that the features match the
         recorded ones.
         """
+        if is_sparse(given) and model._takes_sparse():
+            sparse = SparsePoints.checked(backend, given, "X")
+            model._columns, model._label_names = (
+                (None, []) if fitting else (model._columns, model._label_names)
+            )
+            validate_data(model, given, reset=fitting, skip_check_array=True)
+            return cls._of(sparse, (sparse.n_columns,), fitting)
         table, named = _features(model, backend, given, fitting, y)
         origin, shape = backend_of(table), tuple(table.shape[1:])
         if not fitting and shape != model._shape and len(shape + model._shape) > 2:
@@ -49,17 +57,25 @@ class Samples:
                 table = origin.xp.reshape(table, (table.shape[0], math.prod(shape)))
         points, xp = Points.checked(backend, table, "X", _LARGEST), backend.xp
         validate_data(model, named, reset=fitting, skip_check_array=True)
+        samples = cls._of(points, shape, fitting)
+        if model._needs_only_neighbours:
+            return samples
+        table = xp.astype(points.table, xp.float64, copy=False)
+        return replace(samples, points=replace(points, table=table))
+
+    @classmethod
+    def _of(cls, points: AnyPoints, shape: tuple[int, ...], fitting: bool) -> "Samples":
         if fitting and points.count < 2:
             raise ValueError("X has 1 sample, and an embedding needs 2 or more")
-        dtype = "float32" if points.table.dtype == xp.float32 else "float64"
-        return cls(
-            replace(points, table=xp.astype(points.table, xp.float64, copy=False)), shape, dtype
-        )
+        is_single = values_of(points).dtype == points.backend.xp.float32
+        return cls(points, shape, "float32" if is_single else "float64")
 
-    def kept(self) -> Points:
+    def kept(self, must_vary: bool = True) -> Any:
         """Return a copy for a model to keep, so that the caller may change the original."""
+        if isinstance(self.points, SparsePoints):  # they are a copy already
+            return self.points
         xp, table = self.points.backend.xp, self.points.table
-        if not bool(xp.any(table != table[:1, :])):
+        if must_vary and not bool(xp.any(table != table[:1, :])):
             raise ValueError("the samples do not vary, so there is nothing to embed")
         return replace(self.points, table=xp.asarray(table, copy=True))
 

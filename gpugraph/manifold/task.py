@@ -7,6 +7,7 @@ from typing import Any
 from gpugraph.backend import Array, Backend
 from gpugraph.kernels.random import permutation, stream
 from gpugraph.linalg import Stopping
+from gpugraph.neighbours.search import Search
 
 _NEIGHBOURS = 10
 
@@ -23,6 +24,7 @@ class Task:
     classes: Any  # None for a recipe that takes no labels
     n_classes: int
     n_neighbors: int | None
+    search: Search
     n_pairs: int | None
     affinity: str
     heat_width: float | None

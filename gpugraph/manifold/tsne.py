@@ -15,20 +15,19 @@ from gpugraph.backend.arguments import (
 from gpugraph.backend.progress import progress_bar
 from gpugraph.kernels.csr import Csr
 from gpugraph.linalg.blocks import leading_signs, random_block
-from gpugraph.linalg.neighbours import nearest_neighbours
 from gpugraph.linalg.points import Points, squared_lengths
 from gpugraph.manifold.affinities import conditional, divergence, joint, neighbours_for
 from gpugraph.manifold.barnes_hut import BoxTree, attraction
 from gpugraph.manifold.estimator import Reducer
-from gpugraph.manifold.neighbourhoods import neighbour_table
 from gpugraph.manifold.principal import centred, principal_axes
 from gpugraph.manifold.reconstruction import at_equal_samples, gathered
 from gpugraph.manifold.samples import Samples
+from gpugraph.neighbours.search import DISTANCES, Search, check_distances
 
 _PERPLEXITY = 30.0
 _EXAGGERATED_STEPS = 250
 _MOMENTUM, _LONGEST_MOVE = 0.8, 5.0
-_FIRST_SPREAD = 1e-4
+_FIRST_SPREAD, _PIVOTS = 1e-4, 128
 _STEPS_PER_ARRANGEMENT = 16
 _ANGLE_OF_THE_REPORT = 0.1
 _NEW_SAMPLE_PERPLEXITY, _NEW_SAMPLE_STEPS = 5.0, 30
@@ -42,9 +41,9 @@ class TSNE(Reducer):
     neighbours a probability that falls with their distance as a Gaussian does. `Q` gives each pair
     a probability in proportion to `1 / (1 + d^2)`, where `d` is their distance in the embedding.
 
-    The neighbours are exact. With the Barnes-Hut approximation, a step takes `O(n log n)` time for
-    `n` samples. `transform` puts a new sample where the attractions of its neighbours cancel, and
-    does not move the fitted samples.
+    With the Barnes-Hut approximation, a step takes `O(n log n)` time for `n` samples. `transform`
+    puts a new sample where the attractions of its neighbours cancel, and does not move the fitted
+    samples.
 
     Parameters
     ----------
@@ -53,6 +52,17 @@ class TSNE(Reducer):
     perplexity : float, optional
         The effective number of neighbours of each sample. It must be below `n - 1`. The default is
         30, or `(n - 1) / 3` if that is smaller, but at least 1.
+    metric : str, default="euclidean"
+        The distance by which neighbours are chosen: "euclidean", "manhattan", "cosine" or
+        "correlation", as `gg.nearest_neighbors` defines them. With "precomputed", each row of `X`
+        holds a sample's distances to all fitted samples. A sparse matrix needs to store only those
+        to its neighbours.
+    exact : bool or None, default=True
+        Whether to find the neighbours exactly, which takes quadratic time. False finds about 98% of
+        them in about linear time, and None chooses by size.
+    kernel : {"student", "gaussian"}, default="student"
+        The similarity in the embedding. "gaussian" is `exp(-d^2)`, which gives symmetric SNE, the
+        predecessor of t-SNE. It leaves less room between clusters.
     early_exaggeration : float, default=12.0
         The factor by which `P` is multiplied at the start, so that clusters form. It applies during
         the first third of the steps, but for at most 250 steps.
@@ -62,14 +72,15 @@ class TSNE(Reducer):
     max_iter : int, default=750
         The number of steps. All of them are taken, since there is no early stopping.
     init : {"pca", "random"} or array of shape (n_samples, n_components), default="pca"
-        The initial positions. "pca" uses the leading principal components with a little noise. An
-        array is used as it is.
+        The initial positions. "pca" uses the leading principal components with a little noise. For
+        precomputed distances it uses classical scaling, or "random" if they are sparse. An array is
+        used as it is.
     angle : float, default=0.5
         The Barnes-Hut threshold, from 0 to 1. A group of points repels as a single mass if the side
         of its bounding box is below `angle` times its distance. A smaller angle is more accurate
         and slower. With 0, the sum is exact and takes quadratic time.
     random_state : int, RandomState or None, default=0
-        The seed for the initial positions. None draws a new seed for each fit.
+        The seed for the initial positions and the approximate search. None draws a new seed for each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
         is the device of `X`.
@@ -104,6 +115,9 @@ class TSNE(Reducer):
     """
 
     perplexity: float | None = None
+    metric: str = "euclidean"
+    exact: bool | None = True
+    kernel: str = "student"
     early_exaggeration: float = 12.0
     learning_rate: float | str = "auto"
     max_iter: int = 750
@@ -114,16 +128,26 @@ class TSNE(Reducer):
         x, backend, n = samples.kept(), samples.points.backend, samples.points.count
         perplexity = self._checked_perplexity(n)
         self._check_schedule()
-        places, k = self._start(x), neighbours_for(perplexity, n - 1)
+        search = Search.checked(self.metric, self.exact, self._seed(), DISTANCES)
+        if self._has_distances():
+            check_distances(x, n, is_square=True)
+        places, k = self._start(x, search.seed), neighbours_for(perplexity, n - 1)
         backend.require_memory(160 * n * k, "t-SNE", "lower the perplexity, or pass fewer samples")
-        affinities = joint(backend, *neighbour_table(x, k, self.progress), perplexity)
-        tree = BoxTree(backend, n)
+        affinities = joint(backend, *search.nearest(x, k, progress=self.progress), perplexity)
+        tree = BoxTree(backend, n, self.kernel == "gaussian")
         self._descend(affinities, tree, places)
         total_q = tree.repulsion(places, min(self.angle, _ANGLE_OF_THE_REPORT))[1]
-        self.kl_divergence_, self.n_iter_ = divergence(affinities, places, total_q), self.max_iter
+        self.kl_divergence_, self.n_iter_ = (
+            divergence(affinities, places, total_q, tree.is_gaussian),
+            self.max_iter,
+        )
         xp = backend.xp
         placement = _Placement(
-            x, xp.astype(places, xp.float64), min(perplexity, _NEW_SAMPLE_PERPLEXITY)
+            x,
+            xp.astype(places, xp.float64),
+            min(perplexity, _NEW_SAMPLE_PERPLEXITY),
+            search,
+            tree.is_gaussian,
         )
         return places, placement
 
@@ -139,6 +163,7 @@ class TSNE(Reducer):
         return float(self.perplexity)
 
     def _check_schedule(self) -> None:
+        check_choice("kernel", self.kernel, ("student", "gaussian"))
         check_positive("early_exaggeration", self.early_exaggeration)
         check_integer("max_iter", self.max_iter, minimum=1)
         if not is_word(self.learning_rate, "auto"):
@@ -146,7 +171,7 @@ class TSNE(Reducer):
         if not 0 <= check_number("angle", self.angle) <= 1:
             raise ValueError(f"angle must be from 0 to 1, not {self.angle}")
 
-    def _start(self, x: Points) -> Array:
+    def _start(self, x: Any, seed: int) -> Array:
         """Return the initial positions in float32."""
         backend, xp = x.backend, x.backend.xp
         wanted = 2 if self.n_components is None else self.n_components
@@ -161,9 +186,13 @@ class TSNE(Reducer):
                 raise ValueError(f"init must have the shape {(x.count, axes)}, not {given.shape}")
             return xp.astype(given, xp.float32, copy=True)
         check_choice("init", self.init, ("pca", "random"))
-        places = random_block(backend, x.count, axes, self._seed(), "start")
-        if self.init == "pca":
-            table = centred(backend, x.table * x.scale)[0]
+        places = random_block(backend, x.count, axes, seed, "start")
+        if self.init == "pca" and isinstance(x, Points):
+            table = x.table * x.scale
+            if self._has_distances():  # nearly classical scaling, from some of the columns
+                table = table[:, :: max(1, x.count // _PIVOTS)] ** 2
+                table -= xp.mean(table, axis=1, keepdims=True)
+            table = centred(backend, table)[0]
             scores = table @ principal_axes(backend, table, axes)
             # Some noise stays, so that duplicates and flat data can spread.
             places *= 0.01
@@ -190,7 +219,7 @@ class TSNE(Reducer):
                     else 4 * float(self.learning_rate) / n
                 )
                 push, total_q = tree.repulsion(places, self.angle)
-                slope = factor * attraction(affinities, places) - push * (
+                slope = factor * attraction(affinities, places, tree.is_gaussian) - push * (
                     n / xp.maximum(total_q, 1e-6)
                 )
                 gains = xp.where(moves * slope < 0, gains + 0.2, 0.8 * gains + 0.01)
@@ -209,15 +238,18 @@ class _Placement:
     known: Points
     embedding: Array
     perplexity: float
+    search: Search = Search()
+    is_gaussian: bool = False
 
     def __call__(self, samples: Points) -> Array:
         """Minimise `sum_j p_j log(1 + d_j^2)` for each sample, by iteratively reweighted means.
 
-        The iteration starts at the position of the sample's nearest neighbour.
+        The iteration starts at the position of the sample's nearest neighbour. With the Gaussian
+        kernel the terms are `p_j d_j^2`, so the first mean is the answer.
         """
         backend: Backend = samples.backend
         xp, k = backend.xp, neighbours_for(self.perplexity, self.known.count)
-        rows, distances = nearest_neighbours(self.known, k, queries=samples)
+        rows, distances = self.search.nearest(self.known, k, samples)
         chances = conditional(backend, distances, self.perplexity)
         placed = backend.empty((samples.count, self.embedding.shape[1]), xp.float64)
 
@@ -226,7 +258,7 @@ class _Placement:
             weights = xp.astype(p == xp.max(p, axis=1, keepdims=True), xp.float64)
             for _ in range(_NEW_SAMPLE_STEPS):
                 here = weights[:, None, :] @ around / xp.sum(weights, axis=1)[:, None, None]
-                weights = p / (1 + xp.sum((around - here) ** 2, axis=2))
+                weights = p / (1 + xp.sum((around - here) ** 2, axis=2) * (not self.is_gaussian))
             placed[part, :] = at_equal_samples(backend, here[:, 0, :], around, distances[part, :])
 
         backend.by_rows(place, samples.count, 128 * k)

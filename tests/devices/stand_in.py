@@ -99,6 +99,11 @@ class StandIn(Backend):
             self, HOST.sparse_matrix(*map(self._unwrap, (offsets, indices, values)), columns)
         )
 
+    def ranked_matrix(self, offsets, indices, values, columns):
+        return StandInSparse(
+            self, HOST.ranked_matrix(*map(self._unwrap, (offsets, indices, values)), columns)
+        )
+
     def owns_sparse(self, matrix):
         return isinstance(matrix, StandInSparse) and matrix.backend is self
 

@@ -128,6 +128,7 @@ struct float4 { float x, y, z, w; };
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+inline int __float_as_int(float value) { int bits; memcpy(&bits, &value, 4); return bits; }
 inline long long __double_as_longlong(double value) { return *(long long*)&value; }
 inline double __longlong_as_double(long long bits) { return *(double*)&bits; }
 inline int __float2int_rn(float value) { return lrintf(value); }
