@@ -69,7 +69,8 @@ class Sizes:
         sizes = [min(size, step) for size in self.shape]
         reason = f"samples of shape {self.shape}" + f" and pca={step:,}" * (step < max(self.shape))
         if wanted is None:
-            return tuple(min(size, _OF_A_MODE) for size in sizes)
+            most = max(sizes) if self._name in ("lda", "mfa") else _OF_A_MODE  # they choose later
+            return tuple(min(size, most) for size in sizes)
         if not isinstance(wanted, tuple | list):
             return tuple(min(size, _within(wanted, max(sizes), reason)) for size in sizes)
         return tuple(

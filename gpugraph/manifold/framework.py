@@ -202,7 +202,7 @@ class GraphEmbedding(Regularised, _RecipeFirst):
     are this class with a fixed recipe.
 
     The PCA, ISOMAP and MDS recipes maximise instead. The columns of the last two are multiplied by
-    the square roots of their eigenvalues. In every form but the direct one, the columns of LDA and
+    the square roots of their eigenvalues. In the linear and kernel forms, the columns of LDA and
     MFA are scaled so that `y^T L y`, with any ridge included, is the number of samples.
 
     Parameters
@@ -230,7 +230,8 @@ class GraphEmbedding(Regularised, _RecipeFirst):
         fewer than there are classes (MFA at least 2), and the other recipes keep 2. For PCA, a
         float is the share of the variance to explain. In the tensor form, pass one number for all
         modes, or a tuple with an entry for each mode, in which None leaves a mode unreduced. There,
-        each mode keeps up to 8 components by default.
+        each mode keeps up to 8 components by default. `LDA` and `MFA` describe their own defaults
+        for the sizes, the ridge and the rounds of the tensor form.
     n_neighbors : int, optional
         The number of nearest neighbours of each sample in the neighbour graph. The default is 10,
         or 5 for MFA.

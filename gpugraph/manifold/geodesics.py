@@ -15,7 +15,7 @@ from gpugraph.manifold.all_pairs_distances import all_distances
 from gpugraph.manifold.neighbourhoods import as_graph
 from gpugraph.manifold.reconstruction import gathered
 from gpugraph.manifold.task import Task
-from gpugraph.neighbours.search import Search
+from gpugraph.neighbours.search import EUCLIDEAN, Search
 from gpugraph.paths.shortest_paths import shortest_path_lengths
 
 _LANDMARKS_AT_ONCE = 64
@@ -42,7 +42,7 @@ class Geodesics:
     mean: Array  # the mean row of `squares`
     to_coordinates: Array | None  # maps a centred row of `squares`; None without landmarks
     coordinates: Array | None
-    search: Search = Search()
+    search: Search = EUCLIDEAN
     landmarks: Array | None = None
 
     @classmethod

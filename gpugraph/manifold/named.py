@@ -109,8 +109,11 @@ class LDA(Regularised):
     variance. It needs the class of each sample as `y`. The kernel form is known as KDA, and the
     tensor form as 2DLDA or DATER.
 
-    In every form but the direct one, each output is scaled so that its variance within classes,
+    In the linear and kernel forms, each output is scaled so that its variance within classes,
     with any ridge included, is 1.
+
+    The tensor form gives the best direction of each mode a length of 1, once the features are
+    divided by their ranges. The other directions are shorter, the less they separate the classes.
 
     Parameters
     ----------
@@ -118,7 +121,8 @@ class LDA(Regularised):
         The number of output dimensions. The default is one fewer than the number of classes, which
         is also the most that LDA can give to flattened samples. In the tensor form, pass one number
         for all modes, or a tuple with an entry for each mode, in which None leaves a mode
-        unreduced. There, each mode keeps up to 8 components by default.
+        unreduced. There, each mode keeps
+        by default the directions that separate the classes better than its mean direction does.
     form : {"linear", "kernel", "tensor", "direct"}, default="linear"
         The family of maps. "linear" projects the flattened samples, "kernel" projects them in the
         feature space of a kernel, and "tensor" projects each mode of a sample, such as the rows and
@@ -153,15 +157,17 @@ class LDA(Regularised):
         The ridge that is added to the diagonal of the within-class scatter matrix, as a share of
         that matrix's mean eigenvalue. The linear and tensor forms first divide each feature by its
         range, so the ridge does not depend on units. The default is 0 with at least four samples
-        per dimension, and rises to 0.3 at one sample per dimension. The direct form ignores it.
+        per dimension, and rises to 0.3 at one sample per dimension. The tensor form limits that
+        default to `5.5 / (n_samples - n_classes)`. The direct form ignores it.
     tol : float, optional
         The tolerance of the tensor and direct forms. The tensor form stops when a round changes the
-        eigenvalues by at most this share of the largest, which is 1e-4 by default. For the
-        eigensolver of the direct form, the default is 1e-8.
+        eigenvalues by at most this share of the largest, or 1e-4 if you set only `max_iter`. For
+        the eigensolver of the direct form, the default is 1e-8.
     max_iter : int, optional
         The largest number of rounds in the tensor form (200 by default), or of eigensolver steps in
         the direct form (10,000 by default). If you set it, a tensor form that has not converged
-        gives a warning instead of an error.
+        gives a warning instead of an error. If you set neither this nor `tol`, the tensor form
+        takes three rounds, since more do not classify better.
     random_state : int, RandomState or None, default=0
         The seed for the landmarks and for the start vectors of the eigensolver. None draws a new
         seed for each fit.
@@ -219,16 +225,19 @@ class MFA(Regularised):
     other classes. Unlike LDA, MFA assumes nothing about the shape of the classes, and it can give
     more outputs than there are classes. It needs the class of each sample in `fit`.
 
-    In every form but the direct one, each column is scaled so that `y^T L y`, with any ridge
+    In the linear and kernel forms, each column is scaled so that `y^T L y`, with any ridge
     included, is the number of samples.
+
+    The tensor form gives the best direction of each mode a length of 1, once the features are
+    divided by their ranges. The other directions are shorter, the less they separate the classes.
 
     Parameters
     ----------
     n_components : int or tuple, optional
         The number of output dimensions. The default is one fewer than the number of classes, but at
         least 2. In the tensor form, pass one number for all modes, or a tuple with an entry for
-        each mode, in which None leaves a mode unreduced. There, each mode keeps up to 8 components
-        by default.
+        each mode, in which None leaves a mode unreduced. There, each mode keeps
+        by default the directions that separate the classes better than its mean direction does.
     n_neighbors : int, optional
         The number of nearest neighbours in its own class to which each sample is joined. The
         default is 5. In a class that is too small for this, all samples are joined.
@@ -275,15 +284,17 @@ class MFA(Regularised):
         The ridge that is added to the diagonal of the projected `L`, as a share of that matrix's
         mean eigenvalue. The linear and tensor forms first divide each feature by its range, so the
         ridge does not depend on units. The default is 0 with at least four samples per dimension,
-        and rises to 0.3 at one sample per dimension. In the direct form, the default is 0.3.
+        and rises to 0.3 at one sample per dimension. The tensor form limits that default to
+        `5.5 / (n_samples - n_classes)`. In the direct form, the default is 0.3.
     tol : float, optional
         The tolerance of the tensor and direct forms. The tensor form stops when a round changes the
-        eigenvalues by at most this share of the largest, which is 1e-4 by default. For the
-        eigensolver of the direct form, the default is 1e-8.
+        eigenvalues by at most this share of the largest, or 1e-4 if you set only `max_iter`. For
+        the eigensolver of the direct form, the default is 1e-8.
     max_iter : int, optional
         The largest number of rounds in the tensor form (200 by default), or of eigensolver steps in
         the direct form (10,000 by default). If you set it, a tensor form that has not converged
-        gives a warning instead of an error.
+        gives a warning instead of an error. If you set neither this nor `tol`, the tensor form
+        takes three rounds, since more do not classify better.
     random_state : int, RandomState or None, default=0
         The seed for the landmarks, the approximate search and the eigensolver. None draws a new
         seed for each fit.

@@ -136,8 +136,8 @@ def bridged(search: Search, points: AnyPoints, pairs: Pairs) -> tuple[Csr, int]:
     while count > 1:
         if isinstance(points, SparsePoints) and search.metric == "precomputed":
             raise ValueError(
-                f"the neighbour graph has {count:,} components, and the sparse distances do not say "
-                "how far apart those are; raise n_neighbors, or pass all distances"
+                f"the neighbour graph has {count:,} components, and the sparse distances do not "
+                "say how far apart those are; raise n_neighbors, or pass all distances"
             )
         pairs += closest_between(search, points, labels, count, 1)
         links = pairs.links(points.count, lengths=True)

@@ -28,8 +28,9 @@ def trustworthiness(
 
         1 - 2 / (n k (2n - 3k - 1)) sum_i sum_j max(0, r(i, j) - k),
 
-    where `j` runs over the `k` nearest neighbours of `i` in the embedding, and `r(i, j)` is the rank
-    of `j` by distance from `i` among the samples. The time is quadratic, and the memory is linear.
+    where `j` runs over the `k` nearest neighbours of `i` in the embedding, and `r(i, j)` is the
+    rank of `j` by distance from `i` among the samples. The time is quadratic, and the memory is
+    linear.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ from gpugraph.linalg.matrices import SparseMatrix
 from gpugraph.linalg.points import Points
 from gpugraph.manifold.neighbourhoods import Pairs
 from gpugraph.manifold.quadratics import Quadratic
-from gpugraph.neighbours.search import Search
+from gpugraph.neighbours.search import EUCLIDEAN, Search
 
 _BYTES_PER_TERM = 80
 
@@ -81,7 +81,7 @@ class BetweenNeighbours:
     known: Points
     k: int
     reg: float
-    search: Search = Search()
+    search: Search = EUCLIDEAN
 
     def __call__(self, samples: Points, embedding: Array, values: Array) -> Array:
         backend = samples.backend

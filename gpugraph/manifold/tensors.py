@@ -13,6 +13,8 @@ from gpugraph.manifold.task import Task
 from gpugraph.manifold.units import feature_units, unit_free_axes
 
 _TOL, _MOST_ROUNDS = 1e-4, 200
+# For LDA and MFA. docs/manifold.md explains these choices.
+_FEW_ROUNDS, _RIDGE_SAMPLES, _ABOVE_THE_MEAN, _FADING = 3, 5.5, 1.05, 0.2
 
 
 def project(backend: Backend, samples: Array, factors: list[Array | None]) -> Array:
@@ -51,20 +53,39 @@ def alternate(
         else:
             axes[mode] = unit_free_axes(backend, fibres, units[mode], task.pca)
     samples = project(backend, samples, axes)
+    separates = graphs.scaling == "intrinsic" and len(task.counts) > 1
+    has_fixed_rounds = separates and task.tol is None and task.max_iter is None
+    share = ridge_share(task.regularization, task.n, samples.size // task.n)
+    if separates and task.regularization is None:
+        share = min(share, _RIDGE_SAMPLES / max(task.n - task.n_classes, 1))
     found: dict[int, Directions] = {}
+    gains: dict[int, Array] = {}
     factors: list[Any] = [None] * len(axes)
-    for rounds in range(1, stopping.max_steps + 1):  # noqa: B007
+    for rounds in range(1, stopping.max_steps + 1):
         change = 0.0
         for mode, count in modes.items():
             before, factors[mode] = found.get(mode), None
             z = _fibres(backend, project(backend, samples, factors), mode)
-            share = ridge_share(task.regularization, task.n, samples.size // task.n)
-            found[mode] = best_directions(backend, graphs, z, count, share)
-            weights = found[mode].weights
+            best = best_directions(backend, graphs, z, z.shape[2] if separates else count, share)
+            weights = best.weights
+            if separates:
+                gains[mode] = _gains(
+                    backend, best.values, None if task.capped and not before else count
+                )
+                modes[mode] = kept = gains[mode].shape[0]
+                best = Directions(best.weights[:, :kept], best.values[:kept])
+                weights = best.weights
+                if has_fixed_rounds:
+                    weights = weights / xp.linalg.vector_norm(weights, axis=0)
             # Only the last factor keeps its scale, which would otherwise drift between the modes.
             factors[mode] = weights if mode == max(modes) else _of_unit_size(backend, weights)
+            found[mode] = best
             change = max(change, _change(backend, before, found[mode]))
-        if len(modes) == 1 or change <= stopping.tol:
+        if (
+            len(modes) == 1
+            or change <= stopping.tol
+            or (has_fixed_rounds and rounds == _FEW_ROUNDS)
+        ):
             break
     else:
         problem = (
@@ -76,9 +97,28 @@ def alternate(
         warn(problem)
     values: list[Array | None] = [None] * len(axes)
     for mode in modes:
+        if separates:
+            factors[mode] = (
+                factors[mode] * gains[mode] / xp.linalg.vector_norm(factors[mode], axis=0)
+            )
         whole = padded(task, Directions(factors[mode], found[mode].values), mode)
         factors[mode], values[mode] = axes[mode] @ whole.weights, whole.values
     return factors, values, rounds
+
+
+def _gains(backend: Backend, values: Array, count: int | None) -> Array:
+    """Return the length of each direction to keep, given the eigenvalues of all of them.
+
+    By default, those are kept that separate the classes better than the mean direction does. The
+    lengths fall towards the first direction that is dropped, so that little depends on the count.
+    """
+    xp = backend.xp
+    ratios = 1 / xp.maximum(values, 1e-8 * xp.max(values) + 1e-300)
+    if count is None:
+        count = max(2, int(xp.count_nonzero(ratios > _ABOVE_THE_MEAN * xp.mean(ratios))))
+    if count < ratios.shape[0]:
+        ratios = ratios[:count] - 0.9 * ratios[count]
+    return (ratios / ratios[0]) ** _FADING
 
 
 def _of_unit_size(backend: Backend, weights: Array) -> Array:

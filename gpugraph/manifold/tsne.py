@@ -22,7 +22,7 @@ from gpugraph.manifold.estimator import Reducer
 from gpugraph.manifold.principal import centred, principal_axes
 from gpugraph.manifold.reconstruction import at_equal_samples, gathered
 from gpugraph.manifold.samples import Samples
-from gpugraph.neighbours.search import DISTANCES, Search, check_distances
+from gpugraph.neighbours.search import DISTANCES, EUCLIDEAN, Search, check_distances
 
 _PERPLEXITY = 30.0
 _EXAGGERATED_STEPS = 250
@@ -80,7 +80,8 @@ class TSNE(Reducer):
         of its bounding box is below `angle` times its distance. A smaller angle is more accurate
         and slower. With 0, the sum is exact and takes quadratic time.
     random_state : int, RandomState or None, default=0
-        The seed for the initial positions and the approximate search. None draws a new seed for each fit.
+        The seed for the initial positions and the approximate search. None draws a new seed for
+        each fit.
     device : str, optional
         The device that does the work and holds the results, such as "cpu" or "cuda". By default it
         is the device of `X`.
@@ -238,7 +239,7 @@ class _Placement:
     known: Points
     embedding: Array
     perplexity: float
-    search: Search = Search()
+    search: Search = EUCLIDEAN
     is_gaussian: bool = False
 
     def __call__(self, samples: Points) -> Array:

@@ -51,12 +51,12 @@ class UMAP(Reducer, _Neighbours):
     UMAP builds the fuzzy neighbour graph that `gg.knn_graph` describes. It then lays the graph out
     by stochastic gradient descent on the cross-entropy between its weights and the similarities
     `1 / (1 + a d^2b)`, where `d` is a distance in the embedding. In each epoch, an edge attracts
-    its ends with a frequency that follows its weight, and some random samples repel them.
+    its ends in proportion to its weight, and some random samples repel them.
 
-    `X` may also be sparse, or be a `Graph`. A graph's weights are taken as strengths, and row `i` of
-    the embedding belongs to `g.nodes[i]`. `transform` starts a new sample at the mean position of
-    its neighbours and lets it descend, without moving the fitted samples. `y` is ignored, so there
-    is no supervised UMAP.
+    `X` may also be sparse, or be a `Graph`. A graph's weights are taken as strengths, and row `i`
+    of the embedding belongs to `g.nodes[i]`. `transform` starts a new sample at the mean position
+    of its neighbours and lets it descend, without moving the fitted samples. `y` is ignored, so
+    there is no supervised UMAP.
 
     A seed fixes the embedding bit for bit on one device, with any number of threads and at no cost
     in speed. Another device gives an embedding of the same quality, but not the same one.
@@ -82,12 +82,14 @@ class UMAP(Reducer, _Neighbours):
         The number of epochs. The default is 500 for up to 10,000 samples, and 200 for more. New
         samples take a sixth as many.
     learning_rate : float, default=1.0
-        The step size of the first epoch, from which it falls evenly towards 0.
+        A factor on the step size, which falls towards 0 during the descent.
     init : {"spectral", "pca", "random"} or array of shape (n_samples, n_components)
         The initial positions, which are scaled to the range from 0 to 10. The default, "spectral",
-        approximates the Laplacian eigenmap of each component of the graph. "pca" needs dense samples.
+        approximates the Laplacian eigenmap of each component of the graph. "pca" needs dense
+        samples.
     negative_sample_rate : int, default=5
-        The number of random samples that repel a sample for each edge that attracts it.
+        How many random samples' worth of repulsion a sample gets for each unit of its edges'
+        weight.
     repulsion_strength : float, default=1.0
         The factor of the repulsion.
     set_op_mix_ratio : float, default=1.0
@@ -185,9 +187,7 @@ class UMAP(Reducer, _Neighbours):
         del edges
         is_dense = isinstance(x, Points) and not self._has_distances()
         places = self._laid_out(forces, x if is_dense else None)
-        later = replace(
-            forces, n_epochs=math.ceil(forces.n_epochs / 6), learning_rate=forces.learning_rate / 4
-        )
+        later = replace(forces, n_epochs=math.ceil(forces.n_epochs / 6), momentum=0.0)
         return places, _Placement(x, backend.copy(places), search, k, max(sure - 1, 0), later)
 
     def _forces(self, n: int, seed: int) -> Forces:
@@ -244,7 +244,10 @@ class UMAP(Reducer, _Neighbours):
         # Renumber the nodes so that neighbours lie close together in memory.
         order = in_nearby_order(graph, graph, backend.arange(shape[0], xp.int32), _NODES_PER_RUN)
         graph, rows = take_rows(graph, order).narrowed(), inverse(backend, order)
-        graph, start = replace(graph, indices=xp.take(rows, graph.indices)), xp.take(start, order, axis=0)
+        graph, start = (
+            replace(graph, indices=xp.take(rows, graph.indices)),
+            xp.take(start, order, axis=0),
+        )
         if isinstance(self.init, str) and self.init == "spectral":
             start = spectral_layout(graph, start, seed)
         places = forces.descend(graph, in_box(backend, start, seed), progress=self.progress)

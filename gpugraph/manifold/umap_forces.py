@@ -125,13 +125,15 @@ class Forces:
     momentum: float = 0.9
 
     def _tables(self, moves_both_ends: bool) -> list[np.ndarray]:
-        """Return the attraction and the repulsion per unit of distance, for each step of the table."""
+        """Return the attraction and the repulsion per unit of distance, for each step."""
         steps = (np.arange(_STEPS, dtype=np.int32) << _DROPPED_BITS) + (1 << (_DROPPED_BITS - 1))
         squares = np.clip(np.minimum(steps, 0x7F000000).view(np.float32), 1e-12, 1e24, dtype=float)
         powers = np.exp(np.clip(np.log(self.a) + self.b * np.log(squares), -200, 200))
         pulls = 2 * self.b * powers / (squares * (1 + powers))
         pushes = 2 * self.b * self.repulsion / ((_SOFTENING + squares) * (1 + powers))
-        pulls, pushes = (np.minimum(each, _LONGEST_MOVE / np.sqrt(squares)) for each in (pulls, pushes))
+        pulls, pushes = (
+            np.minimum(each, _LONGEST_MOVE / np.sqrt(squares)) for each in (pulls, pushes)
+        )
         pulls = np.minimum(pulls, _STIFFEST) * (1 + moves_both_ends)
         return [np.where(each < 1e-25, 0, each) for each in (pulls, pushes / _SAMPLES_PER_NEGATIVE)]
 
@@ -150,7 +152,9 @@ class Forces:
         """
         backend, xp, (n, axes) = graph.backend, graph.backend.xp, places.shape
         names = backend.arange(n, xp.int32) if names is None else names
-        tables = [backend.from_numpy(each.astype(np.float32)) for each in self._tables(fixed is None)]
+        tables = [
+            backend.from_numpy(each.astype(np.float32)) for each in self._tables(fixed is None)
+        ]
         run = _SAMPLES_PER_NEGATIVE * self.negatives
         size = min(_SAMPLE, 4 * (places if fixed is None else fixed).shape[0]) + 2 * run
         sample, places = backend.empty(size * axes, xp.float32), xp.reshape(places, (-1,))
@@ -166,7 +170,15 @@ class Forces:
                     n,
                     *(graph.offsets, graph.indices, graph.weights, names),
                     *(stream(self.seed, f"runs {epoch}"), *tables, run),
-                    *(np.float32(step), np.float32(self.momentum), others, sample, places, moves, moved),
+                    *(
+                        np.float32(step),
+                        np.float32(self.momentum),
+                        others,
+                        sample,
+                        places,
+                        moves,
+                        moved,
+                    ),
                     cost=axes * (graph.mean_row_length + run) // 2,
                     AXES=axes,
                 )

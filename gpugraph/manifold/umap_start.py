@@ -90,7 +90,10 @@ def spectral_layout(graph: Csr, hint: Array, seed: int) -> Array:
     hint = hint / xp.maximum(xp.max(xp.std(hint, axis=0)), 1e-100)
     hint = hint + 1e-2 * noise(backend, (n, axes), seed, "hint")
     shares = graph.weights * xp.take(1 / degrees[:, 0], entry_rows(graph))
-    walk, places = SparseProduct(replace(graph, values=xp.astype(shares, xp.float32))), orthonormal(hint)
+    walk, places = (
+        SparseProduct(replace(graph, values=xp.astype(shares, xp.float32))),
+        orthonormal(hint),
+    )
     for highest, degree in _FILTERS:
         factor, shift = 4 / (1 + highest), 2 * (1 - highest) / (1 + highest)
         before = xp.astype(places, xp.float32)

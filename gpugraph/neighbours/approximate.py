@@ -26,9 +26,9 @@ from gpugraph.neighbours.spaces import Space
 from gpugraph.neighbours.sparse_points import subset, values_of, width_of
 
 MOST_POINTS = 2**30  # an edge is stored as twice a row, in int32
-_RECALL, _SAMPLE = 0.982, 200  # the sample's standard error is then about 0.004
+_MISSED, _SAMPLE = 0.018, 200  # the sample's standard error is then about 0.004
 _FEWEST_KEPT, _MOST_KEPT, _MOST_EDGES, _WIDEST_POOL = 12, 32, 48, 400
-_TREES, _EDGES_PER_KEPT, _GROWTH = 3, 1.7, 1.6
+_TREES, _EDGES_PER_KEPT, _WIDER = 3, 1.7, (1.3, 1.6, 2, 2.5, 3)
 _WIDE = 96  # integers are tried only for points with more columns than this
 _ROUNDING, _DOUBT = 1e-3, 4e-3  # the errors in a cost that a sample, and a single query, may have
 
@@ -104,21 +104,33 @@ def _converged(
 ) -> Array | None:
     """Take passes until the sample has its true neighbours. Give up if the pools get too wide."""
     xp, k = descent.backend.xp, truth.shape[1]
-    size, missed, afresh = lists.shape[1], None, False
+    size, before, afresh = lists.shape[1], None, False
+
+    def missed_by(found: Array) -> float:
+        hits = found[:, :k] >> COST_SHIFT <= truth[:, -1:] >> COST_SHIFT
+        return 1 - int(xp.count_nonzero(hits)) / hits.size
+
+    def rehearsed(size: int, afresh: bool) -> float:
+        found = xp.take(lists, sample, axis=0)
+        descent.take_pass(found, graph, size, afresh, sample)
+        return missed_by(found)
+
     while True:
         graph = descent.graph(lists, min(int(_EDGES_PER_KEPT * lists.shape[1]), _MOST_EDGES))
-        hits = xp.take(lists, sample, axis=0)[:, :k] >> COST_SHIFT <= truth[:, -1:] >> COST_SHIFT
-        before, missed = missed, 1 - int(xp.count_nonzero(hits)) / hits.size
-        if missed <= 1 - _RECALL:
+        if (missed := missed_by(xp.take(lists, sample, axis=0))) <= _MISSED:
             return lists
-        if before is not None and missed > before / 3:
-            size, afresh = int(size * _GROWTH), True
+        if before is not None and rehearsed(size, afresh) > min(2 * _MISSED, missed / 1.1):
+            # Take the narrowest pool that will be enough, or else a wider one than before.
+            sizes = (int(size * factor) for factor in _WIDER)
+            enough = (each for each in sizes if rehearsed(each, True) <= _MISSED)
+            last = next(enough, None)
+            size, afresh = last or int(size * _WIDER[1]), True
             if size > max(_WIDEST_POOL, 4 * k) or size >= descent.n:
                 return None
             if missed > 0.8 * before:  # the graph may be in pieces, which only a new tree can join
                 lists = descent.try_nearby(lists, descent.tree(stream(seed, f"pool {size}")))
-            if (more := min(size, _MOST_KEPT) - lists.shape[1]) > 0:
+            if (more := min(size, _MOST_KEPT) - lists.shape[1]) > 0 and last is None:
                 lists = xp.concat([lists, descent.empty_lists(lists.shape[0], more)], axis=1)
         descent.take_pass(lists, graph, size, afresh)
-        afresh = size > lists.shape[1]  # the lists have not kept all that was tried
+        before, afresh = missed, size > lists.shape[1]  # the lists then lack some that were tried
         advance(1)

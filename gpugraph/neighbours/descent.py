@@ -110,17 +110,17 @@ class Descent:
         self._share(merge_reverse, n, [max(kept, degree) + SPARE], bounds, reverse, lists, graph)
         return graph
 
-    def take_pass(self, lists: Array, graph: Array, size: int, afresh: bool) -> None:
-        """Let every point search the graph with a pool of this `size`.
+    def take_pass(
+        self, lists: Array, graph: Array, size: int, afresh: bool, asking: Array | None = None
+    ) -> None:
+        """Let every point, or those that are `asking`, search the graph with a pool of `size`.
 
         A point skips the edges that it has tried before, unless it starts `afresh`.
         """
-        xp, everyone = (
-            self.backend.xp,
-            self.backend.arange(self.points.count, self.backend.xp.int32),
-        )
+        xp = self.backend.xp
+        asking = self.backend.arange(self.points.count, xp.int32) if asking is None else asking
         options = {"degree": graph.shape[1], "size": size, "flags": FRESH * afresh}
-        self._search(everyone, lists, xp.reshape(graph, (-1,)), everyone, 0, **options)
+        self._search(asking, lists, xp.reshape(graph, (-1,)), asking, 0, **options)
 
     def _search(
         self,

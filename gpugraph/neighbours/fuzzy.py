@@ -14,8 +14,8 @@ _NARROWEST = 1e-3  # as a share of the mean distance, as in umap-learn
 def memberships(backend: Backend, distances: Array, target: float, sure: float = 1.0) -> Array:
     """Return the weights `exp(-max(d - rho, 0) / sigma)` for each row of ascending distances.
 
-    `rho` is the distance of neighbour number `sure`, not counting those at distance 0. `sigma` makes
-    the weights of a row sum to `target`.
+    `rho` is the distance of neighbour number `sure`, not counting those at distance 0. `sigma`
+    makes the weights of a row sum to `target`.
     """
     xp, (n, k), out = (
         backend.xp,

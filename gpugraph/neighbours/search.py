@@ -164,6 +164,9 @@ class Search:
         return _joined(found, axis=0)
 
 
+EUCLIDEAN = Search()
+
+
 def _shifted(best: BestNodes, first: int) -> BestNodes:
     return replace(best, rows=best.backend.xp.where(best.rows < 0, -1, best.rows + first))
 
@@ -198,12 +201,12 @@ def check_distances(given: AnyPoints, n: int, is_square: bool) -> None:
     if diagonal.size and float(xp.max(diagonal)) > 0.01 * float(xp.max(values)):
         raise ValueError(
             "with metric='precomputed', the diagonal must be 0, but it has an entry of "
-            f"{float(xp.max(diagonal)):g}; if the table holds similarities, convert them to distances"
+            f"{float(xp.max(diagonal)):g}; if these are similarities, convert them to distances"
         )
 
 
 def _nearest_stored(given: SparsePoints, k: int, skips_itself: bool) -> tuple[Array, Array]:
-    """Return the `k` smallest stored entries of each row. An absent entry is an unknown distance."""
+    """Return the `k` smallest stored entries of each row. An absent entry is unknown."""
     backend, xp, matrix = given.backend, given.backend.xp, given.matrix
     if skips_itself:
         matrix = matrix.select(entry_rows(matrix) != matrix.indices)

@@ -200,6 +200,11 @@ CALLS = {
         x.array([4, 5]), x.array([[0.9, 0.2], [0.2, 0.9]]), seed=0, device=x.device
     ),
     "knn_graph": lambda f, x: f(x.samples, 3, mode="distance"),
+    "nearest_neighbors": lambda f, x: (
+        f(x.samples, 3),
+        f(x.samples, 2, queries=x.samples, metric="cosine"),
+    ),
+    "Neighbors.ids": lambda f, x: f(gg.nearest_neighbors(x.samples, 2)).tolist(),
     "read_graph": lambda f, x: f(_through_a_file(x), device=x.device),
     "write_graph": lambda f, x: (
         f(x.g, x.folder / "edges.csv") or gg.read_graph(x.folder / "edges.csv", device=x.device)
@@ -252,6 +257,13 @@ CALLS = {
     **_each(
         "manifold.Isomap manifold.LaplacianEigenmaps manifold.LocallyLinearEmbedding", _reducer()
     ),
+    "manifold.MDS": _reducer(),
+    "manifold.UMAP": lambda f, x: (
+        f(n_epochs=0, init="random").fit_transform(x.g),
+        f(4, n_epochs=0, init="random").fit(x.samples).transform(x.samples),
+    ),
+    "manifold.KNeighborsTransformer": _reducer(),
+    "manifold.trustworthiness": lambda f, x: f(x.samples, x.array(_SAMPLES[:, :2]), n_neighbors=2),
     "manifold.TSNE": _reducer(perplexity=5, max_iter=2),
     **_each(
         """compare.BagOfNodes compare.GraphletKernel compare.RandomWalkKernel

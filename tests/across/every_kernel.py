@@ -7,12 +7,16 @@ import numpy as np
 
 import gpugraph as gg
 from gpugraph import kernels
+from gpugraph.backend import backend_named
 from gpugraph.backend.kernel import Kernel
 from gpugraph.features.table import NAMES
 from gpugraph.io.native.validation import inspect_rows
 from gpugraph.kernels.locality_order import in_nearby_order
 from gpugraph.linalg import repeated_product
 from gpugraph.linalg.multilevel import multilevel_inverse
+from gpugraph.linalg.points import Points
+from gpugraph.neighbours.approximate import approximate_search
+from gpugraph.neighbours.spaces import Space
 from tests.across.every_call import CALLS, UNLISTED, Given, as_numpy, parts_of
 from tests.support import ROOT, dense, edges, on
 
@@ -124,6 +128,17 @@ def _tsne(device):
     yield gg.manifold.TSNE(max_iter=1, random_state=0).fit_transform(on(device, np.eye(4)))
 
 
+def _umap(device):
+    points = on(device, np.arange(7.0)[:, None] ** 2)
+    yield gg.manifold.UMAP(3, n_epochs=1, init="random").fit_transform(points)
+    yield on(device, gg.manifold.trustworthiness(points, points % 5, n_neighbors=2))
+
+
+def _approximate(device):
+    points = Points.checked(backend_named(device), np.arange(20.0)[:, None] ** 2)
+    yield approximate_search(Space.of("euclidean", points), 2, 0, lambda count: None).rows
+
+
 def _whole_graphs(device):
     for name in ("WeisfeilerLehmanKernel", "ShortestPathKernel"):
         yield getattr(gg.compare, name)().fit_transform([_chain(device)] + [_looped(device)] * 6)
@@ -138,7 +153,7 @@ def _multilevel(device):
 # In parts, so that several processes can compile the kernels side by side.
 PARTS = [
     *(_features, _link_scores, _clusters, _training, _networks, _isomap, _tsne, _whole_graphs),
-    *(_multilevel, _hops, _top_links, _products, _walks, _building),
+    *(_multilevel, _hops, _top_links, _products, _walks, _umap, _approximate, _building),
 ]
 
 

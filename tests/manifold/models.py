@@ -3,10 +3,12 @@
 from gpugraph.manifold import (
     LDA,
     LPP,
+    MDS,
     MFA,
     NPE,
     PCA,
     TSNE,
+    UMAP,
     GraphEmbedding,
     Isomap,
     LaplacianEigenmaps,
@@ -31,5 +33,7 @@ MODELS = [
     LaplacianEigenmaps(),
     Isomap(),
     LLE(),
+    MDS(metric="manhattan"),
     TSNE(max_iter=30),
+    UMAP(n_epochs=5),
 ]

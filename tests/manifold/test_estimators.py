@@ -138,7 +138,7 @@ def test_components_that_do_not_exist_are_zero(kind):
 def test_a_tensor_that_does_not_settle_in_the_default_rounds_is_an_error(monkeypatch):
     monkeypatch.setattr("gpugraph.manifold.tensors._MOST_ROUNDS", 2)
     with pytest.raises(gg.ConvergenceError, match="not settled after 2 rounds"):
-        MFA(2, form="tensor").fit(*overlapping_classes(40, (4, 4)))
+        MFA(2, form="tensor", tol=1e-4).fit(*overlapping_classes(40, (4, 4)))
 
 
 def test_an_unsettled_tensor_and_an_indefinite_kernel_warn():

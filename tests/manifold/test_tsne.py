@@ -6,11 +6,11 @@ from sklearn.datasets import load_digits
 
 import gpugraph as gg
 from gpugraph.backend import HOST, backend_named
-from gpugraph.linalg.neighbours import nearest_neighbours
 from gpugraph.linalg.points import Points
 from gpugraph.manifold import TSNE
 from gpugraph.manifold.affinities import conditional, divergence, joint
 from gpugraph.manifold.barnes_hut import BoxTree, attraction
+from gpugraph.neighbours.search import EUCLIDEAN
 from tests.devices.stand_in import at_most
 from tests.manifold.oracle import overlapping_classes
 from tests.support import assert_close, assert_equal, numeric_gradient, on
@@ -34,7 +34,7 @@ def test_each_row_has_the_perplexity(scale, device):
 def test_the_forces_are_the_gradient_of_the_divergence(axes, device):
     backend, n = backend_named(device), 37
     x, places = np.hsplit(np.random.default_rng(axes).normal(size=(n, 4 + axes)), [4])
-    p = joint(backend, *nearest_neighbours(Points.checked(backend, x), 9), 3)
+    p = joint(backend, *EUCLIDEAN.nearest(Points.checked(backend, x), 9), 3)
     dense = HOST.sparse_matrix(*map(gg.to_numpy, (p.offsets, p.indices, p.values))).toarray() / n
     dense = dense.astype(float) / dense.sum(dtype=float)
 

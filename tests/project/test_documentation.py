@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from sklearn.datasets import load_wine
@@ -123,3 +124,13 @@ def test_the_benchmark_reports_rows_and_skips(monkeypatch):
     report = json.loads(Path("report.json").read_text())
     assert [row["job"] for row in report["rows"]] == ["Eigenvector centrality, rmat9"]
     assert "reference data" in report["skipped"]["cora_batched"]
+
+
+def test_the_anndata_example_finds_the_types_of_its_cells(monkeypatch):
+    """anndata holds pandas back, so it is not installed for the tests, and a namespace stands in."""
+    annotated = SimpleNamespace(AnnData=lambda **parts: SimpleNamespace(obsp={}, **parts))
+    monkeypatch.setitem(sys.modules, "anndata", annotated)
+    example = runpy.run_path(str(ROOT / "examples" / "cells_with_anndata.py"))
+    example["analyse"](cells := example["made_up_cells"](1200), "cpu")
+    assert len(cells.obs.drop_duplicates()) == cells.obs["leiden"].nunique() == 12
+    assert cells.obsm["X_umap"].shape == (1200, 2)

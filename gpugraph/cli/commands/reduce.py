@@ -41,13 +41,21 @@ _METHODS = {
     "eigenmaps": "LaplacianEigenmaps",
     "isomap": "Isomap",
     "lle": "LocallyLinearEmbedding",
+    "mds": "MDS",
     "tsne": "TSNE",
+    "sne": "TSNE",
+    "umap": "UMAP",
 }
-_PARAMETERS = {"neighbors": "n_neighbors", "pairs": "n_pairs", "landmarks": "n_landmarks"}
+_PARAMETERS = {
+    "neighbors": "n_neighbors",
+    "pairs": "n_pairs",
+    "landmarks": "n_landmarks",
+    "epochs": "n_epochs",
+}
 _NAMES_SHOWN, _MOST_CLASSES_SHOWN = 8, 50
 _OUTPUT_HELP = "The file to write: .parquet, .csv, .tsv or .npy."
 _LABEL_HELP = "The column or array of classes. Default: the one named label, class or target."
-_NEIGHBORS_HELP = "The number of neighbours of each sample. Default: 10, or 5 for mfa."
+_NEIGHBORS_HELP = "The number of neighbours of each sample. Default: 10; 5 for mfa; 15 for umap."
 _PCA_HELP = "First keep this many principal components, or this share of the variance if below 1."
 _RIDGE_HELP = "The ridge that stabilises the eigenproblem, as a share of the mean eigenvalue."
 
@@ -60,14 +68,33 @@ def _method(help: str) -> Any:
     return typer.Option(help=help, rich_help_panel="The method", show_default=False)
 
 
-@command(n_components="dim", n_neighbors="neighbors", n_pairs="pairs", n_landmarks="landmarks")
+@command(
+    n_components="dim",
+    n_neighbors="neighbors",
+    n_pairs="pairs",
+    n_landmarks="landmarks",
+    n_epochs="epochs",
+)
 def reduce(
     samples: Annotated[
         Path, typer.Argument(help="A CSV, TSV, Parquet, .npy or .npz file with one sample per row.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help=_OUTPUT_HELP)],
     method: Annotated[
-        Literal["pca", "lda", "mfa", "lpp", "npe", "eigenmaps", "isomap", "lle", "tsne"],
+        Literal[
+            "pca",
+            "lda",
+            "mfa",
+            "lpp",
+            "npe",
+            "eigenmaps",
+            "isomap",
+            "mds",
+            "lle",
+            "tsne",
+            "sne",
+            "umap",
+        ],
         typer.Option(help="The method. lda and mfa need the class of each sample."),
     ] = "pca",
     dim: Annotated[
@@ -75,10 +102,10 @@ def reduce(
         typer.Option(
             help="The number of output dimensions. The default is 2, but lda and mfa give one "
             "fewer than the number of classes (mfa at least 2). With --form tensor, this is the "
-            "size of each mode, which is at most 8 by default."
+            "size of each mode, which is at most 8 by default, or for lda and mfa follows the data."
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The seed for landmarks and start vectors.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="The seed for all random choices.")] = 0,
     label: Annotated[str | None, _reading(_LABEL_HELP)] = None,
     keep: Annotated[
         list[str] | None, _reading("A non-feature column to copy to the output. May be repeated.")
@@ -94,6 +121,14 @@ def reduce(
         _method("The kind of map that pca, lda, mfa, lpp or npe learns. Default: linear."),
     ] = None,
     neighbors: Annotated[int | None, _method(_NEIGHBORS_HELP)] = None,
+    metric: Annotated[
+        Literal["euclidean", "manhattan", "cosine", "correlation", "precomputed"] | None,
+        _method("The distance between samples. Default: euclidean."),
+    ] = None,
+    exact: Annotated[
+        bool | None,
+        _method("Whether to find neighbours exactly. Default: yes, but umap chooses by size."),
+    ] = None,
     pairs: Annotated[
         int | None, _method("How many closest pairs between each class and the others mfa uses.")
     ] = None,
@@ -104,11 +139,13 @@ def reduce(
     gamma: Annotated[float | None, _method("The gamma of a gaussian or polynomial kernel.")] = None,
     degree: Annotated[int | None, _method("The polynomial kernel's degree. Default: 3.")] = None,
     landmarks: Annotated[
-        int | None, _method("Approximate isomap or a kernel with this many random samples.")
+        int | None, _method("Approximate isomap, mds or a kernel with this many random samples.")
     ] = None,
     pca: Annotated[float | None, _method(_PCA_HELP)] = None,
     regularization: Annotated[float | None, _method(_RIDGE_HELP)] = None,
     perplexity: Annotated[float | None, _method("The perplexity of tsne. Default: 30.")] = None,
+    min_dist: Annotated[float | None, _method("How close umap packs points. Default: 0.1.")] = None,
+    epochs: Annotated[int | None, _method("The epochs of umap. Default: 200 or 500.")] = None,
     tol: Annotated[float | None, _method("The tolerance of the direct and tensor forms.")] = None,
     max_iter: Annotated[int | None, _method("The maximum number of iterations.")] = None,
     plot: Annotated[Path | None, plot_option("the first two outputs, coloured by label")] = None,
@@ -118,7 +155,9 @@ def reduce(
     no_escape: NoEscape = False,
 ) -> None:
     """Reduce a table or an array of samples to a few dimensions."""
-    if form != "kernel" and (kernel or gamma or degree or (landmarks and method != "isomap")):
+    if form != "kernel" and (
+        kernel or gamma or degree or (landmarks and method not in ("isomap", "mds"))
+    ):
         raise ValueError("--kernel, --gamma, --degree and --landmarks need --form kernel")
     model = with_flags(
         getattr(gg.manifold, _METHODS[method])(),
@@ -127,6 +166,10 @@ def reduce(
         _PARAMETERS,
         form=form,
         neighbors=neighbors,
+        metric=metric,
+        exact=exact,
+        min_dist=min_dist,
+        epochs=epochs,
         pairs=pairs,
         kernel=kernel,
         gamma=gamma,
@@ -138,6 +181,8 @@ def reduce(
         tol=tol,
         max_iter=max_iter,
     )
+    if method == "sne":
+        model.set_params(kernel="gaussian")
     check_output(output, _SUFFIXES, samples)
     model.set_params(
         device=backend_named(device).name, random_state=seed, progress=sys.stderr.isatty()
