@@ -16,6 +16,7 @@ from benchmarks import (
     links,
     manifold,
     methods,
+    neighbours,
     networkx_backend,
     reading,
     scale,
@@ -33,6 +34,7 @@ QUALITY = [
     methods.compare_embeddings,
     methods.compare_networks,
     manifold.faces,
+    manifold.tensor_faces,
     compare.kernel_accuracies,
 ]
 _AGAINST_PYTORCH = [learning.batched_step, learning.gcn_epoch]
@@ -69,6 +71,11 @@ ON_CPU = [
     manifold.isomap_at_scale,
     manifold.local_methods,
     manifold.tsne,
+    neighbours.fashion_neighbours,
+    neighbours.million_neighbours,
+    neighbours.umap,
+    neighbours.cells,
+    neighbours.cells_at_scale,
     compare.graph_kernels,
     compare.encodings,
     compare.subtrees_at_scale,
@@ -96,6 +103,7 @@ ON_GPU = [
     gpu.gpu_walks,
     gpu.gpu_deepwalk,
     manifold.gpu_manifold,
+    neighbours.gpu_cells,
     compare.gpu_subtrees,
     *_AGAINST_PYTORCH,
 ]

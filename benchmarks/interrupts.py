@@ -123,6 +123,10 @@ JOBS: dict[str, Callable[[Inputs], Job]] = {
     "Laplacian eigenpairs": lambda x: partial(gg.laplacian_eigenpairs, x.grid(), 8),
     "k-means": lambda x: partial(gg.kmeans, x.points(500_000, 64), 50),
     "nearest neighbours": lambda x: partial(gg.knn_graph, x.points(200_000, 64), 10),
+    "approximate neighbours": lambda x: partial(
+        gg.nearest_neighbors, x.points(300_000, 64), 10, exact=False
+    ),
+    "UMAP": lambda x: partial(gg.manifold.UMAP().fit, x.rmat(18)),
     "t-SNE": lambda x: partial(gg.manifold.TSNE().fit, x.points(20_000, 10)),
     "ISOMAP": lambda x: partial(gg.manifold.Isomap().fit, x.sheet(10_000)),
     "LLE": lambda x: partial(gg.manifold.LocallyLinearEmbedding().fit, x.sheet(200_000)),

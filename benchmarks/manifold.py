@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -108,14 +109,27 @@ def tsne(setting: Setting) -> Iterator[Row]:
     yield Row("... trustworthiness", trust[0], "%", "openTSNE", trust[1], at_least=0.98 * trust[1])
 
 
-def face_accuracy(folder: Path, model: Any) -> float:
+def _in_varied_light(images: np.ndarray) -> np.ndarray:
+    """Each image is lit from a random side, with a random contrast and brightness."""
+    random, (n, height, width) = np.random.default_rng(0), images.shape
+    down, across = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+    side, contrast, brightness = random.uniform((0, 0, 0.7), (2 * np.pi, 3, 1.3), (n, 3)).T[
+        ..., None, None
+    ]
+    slope = contrast * (np.cos(side) * across + np.sin(side) * down)
+    return images * 2 * brightness / (1 + np.exp(-slope))
+
+
+def face_accuracy(
+    folder: Path, model: Any, training: int = _TRAINING_IMAGES, lit: bool = False
+) -> float:
     """Of the nearest neighbour, in percent. Without a model, among the pixels."""
     with np.load(folder / "orl_32x32.npz") as file:
         images, people = file["images"], file["labels"]
-    hits = []
+    images, hits = _in_varied_light(images) if lit else images, []
     for split in range(_SPLITS):
         ranks = np.random.default_rng(split).random((40, 10)).argsort(axis=1).ravel()
-        known = ranks < _TRAINING_IMAGES
+        known = ranks < training
         z = images.reshape(len(images), -1)
         if model is not None:
             z = gg.to_numpy(model.fit(images[known], people[known]).transform(images))
@@ -132,6 +146,20 @@ def faces(setting: Setting) -> Iterator[Row]:
             score = accuracy(kind(form=form, device=setting.device))
             least = aim if kind is gg.manifold.MFA else None
             yield Row(f"ORL, {form} {kind.__name__}", score, "%", at_least=least)
+
+
+def tensor_faces(setting: Setting) -> Iterator[Row]:
+    for kind, lit, training in product(
+        (gg.manifold.LDA, gg.manifold.MFA), (False, True), range(2, 6)
+    ):
+        linear, tensor = (
+            face_accuracy(
+                setting.folder("faces"), kind(form=form, device=setting.device), training, lit
+            )
+            for form in ("linear", "tensor")
+        )
+        job = f"ORL{' in varied light' * lit}, {training} images, tensor {kind.__name__}"
+        yield Row(job, tensor, "%", "the linear form", linear, at_least=linear - 1)
 
 
 def gpu_manifold(setting: Setting) -> Iterator[Row]:

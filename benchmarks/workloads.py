@@ -46,3 +46,17 @@ def molecules(sizes: np.ndarray, random: np.random.Generator, device: str) -> Gr
     target = np.concatenate([parent[place > 0], closing - 5])
     labels = np.minimum(random.geometric(0.6, len(nodes)), 5)
     return GraphBatch.from_edges(source, target, owners, node_labels=labels, device=device)
+
+
+def cells(n: int, clusters: int = 50) -> np.ndarray:
+    """Clustered float32 points in 50 dimensions, like the principal components of cells.
+
+    Each cluster is Gaussian along its own random axes, with deviations of `3 i^-0.75` on axis `i`.
+    """
+    random = np.random.default_rng(0)
+    kinds, points = random.integers(clusters, size=n), random.standard_normal((n, 50), np.float32)
+    deviations = 3 * np.arange(1, 51)[:, None] ** -0.75
+    for kind in range(clusters):
+        axes = deviations * np.linalg.qr(random.normal(size=(50, 50)))[0]
+        points[kinds == kind] = points[kinds == kind] @ axes + random.normal(size=50)
+    return points

@@ -8,7 +8,6 @@ from types import FunctionType
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -26,7 +25,6 @@ _STRICT = ("nsz",)  # Numba adds the flags above only to an instruction that has
 _OPTIONS: dict[str, Any] = {"fastmath": set(_FAST_MATH), "error_model": "numpy", "_nrt": False}
 
 _STRIP_WIDTH = 16
-_F = numba.float32
 _FLOAT, _INT, _LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_FLOAT, _STRIP_WIDTH)
 
@@ -203,30 +201,6 @@ def _float_bits(typing: Any, value: Any) -> Any:
     return types.int32(types.float32), lambda _, builder, kind, args: builder.bitcast(args[0], _INT)
 
 
-@intrinsic
-def _with_bits(typing: Any, bits: Any) -> Any:
-    return types.float32(types.int32), lambda _, builder, kind, a: builder.bitcast(a[0], _FLOAT)
-
-
-def _rough_log2(value: Any) -> Any:
-    """Add the exponent to a polynomial in the mantissa, which was fitted by least squares."""
-    bits = _float_bits(value)
-    x = _with_bits((bits & 0x7FFFFF) | 0x3F800000) - _F(1)
-    high = _F(-0.2773372) + x * (_F(0.1214685) + x * _F(-0.0257907))
-    return _F(numba.int32((bits >> 23) - 127)) + x * (
-        _F(1.4425348) + x * (_F(-0.7180332) + x * (_F(0.4571561) + x * high))
-    )
-
-
-def _rough_exp2(value: Any) -> Any:
-    whole = np.floor(value)
-    x = value - whole
-    part = _F(1) + x * (
-        _F(0.6930175) + x * (_F(0.2414489) + x * (_F(0.0519475) + x * _F(0.0135819)))
-    )
-    return part * _with_bits((numba.int32(whole) + 127) << 23)
-
-
 def _add_float_terms(builder: Any, term: int, a: Any, b: Any, sums: Any) -> Any:
     if term == SQUARED_GAP:
         a = b = builder.fsub(a, b, flags=_STRICT)
@@ -373,8 +347,7 @@ _INTRINSICS = {
     "count_bits": _count_bits,
     "log": math.log,
     "square_root": math.sqrt,
-    "rough_log2": _inline(_rough_log2),
-    "rough_exp2": _inline(_rough_exp2),
+    "exp": math.exp,
     "float_bits": _float_bits,
     "fold_rows": _fold_rows,
     "zero_strip": _zero_strip,

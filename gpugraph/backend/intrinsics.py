@@ -229,16 +229,8 @@ def square_root(value: Any) -> Any:
 
 
 @_intrinsic
-def rough_log2(value: Any) -> Any:
-    """Return the base-2 logarithm of a positive, normal float32, to within about 1e-5.
-
-    Unlike with `log`, the CPU can compute several at once with SIMD instructions.
-    """
-
-
-@_intrinsic
-def rough_exp2(value: Any) -> Any:
-    """Return 2 to the power of a float32 between -125 and 125, to within about 1e-5 of it."""
+def exp(value: Any) -> Any:
+    """Return the exponential of a float32 or a float64."""
 
 
 @_intrinsic

@@ -16,11 +16,11 @@ import numpy as np
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
+    exp,
     float32,
     int64,
     lane,
     lane_array,
-    rough_exp2,
     team,
     team_sum,
     teams,
@@ -39,7 +39,6 @@ _CENTRE, _LOW, _HIGH, _MASS, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 12  # node column
 _LOOSEST = 4  # the points are reordered once the small boxes have grown by this factor
 _SOFTENING = 0.25  # q is flat near distance 0, so even a nearby box can count as far if it is small
 _REACH = 9.0  # the squared distance beyond which the Gaussian similarity hardly counts
-_LOG2_E = 1.442695
 _STEPS_OF_A_KEY = 2**30
 
 
@@ -112,7 +111,7 @@ def _push_away(node: Array, own: Any, sums: Any) -> None:
             square += gap * gap
         q = float32(1) / square
         if GAUSSIAN:
-            q = rough_exp2(max((float32(1) - square) * float32(_LOG2_E), float32(-80)))
+            q = exp(max(float32(1) - square, float32(-60)))
         weight = mass * q
         sums[AXES * PER_LANE + k] += weight
         if not GAUSSIAN:

@@ -88,7 +88,7 @@ class KNeighborsTransformer(OfSamples):
         ValueError
             If an option is out of range, or if `X` holds NaN or infinity.
         """
-        vars(self).pop("n_samples_fit_", None)
+        self.__dict__.pop("n_samples_fit_", None)
         check_integer("n_neighbors", self.n_neighbors, minimum=1)
         check_choice("mode", self.mode, ("distance", "connectivity"))
         self._search = Search.checked(self.metric, self.exact, self._seed(), DISTANCES)

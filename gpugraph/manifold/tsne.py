@@ -259,7 +259,9 @@ class _Placement:
             weights = xp.astype(p == xp.max(p, axis=1, keepdims=True), xp.float64)
             for _ in range(_NEW_SAMPLE_STEPS):
                 here = weights[:, None, :] @ around / xp.sum(weights, axis=1)[:, None, None]
-                weights = p / (1 + xp.sum((around - here) ** 2, axis=2) * (not self.is_gaussian))
+                weights = p / (
+                    1 + xp.sum((around - here) ** 2, axis=2) * float(not self.is_gaussian)
+                )
             placed[part, :] = at_equal_samples(backend, here[:, 0, :], around, distances[part, :])
 
         backend.by_rows(place, samples.count, 128 * k)

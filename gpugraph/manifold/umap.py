@@ -147,6 +147,7 @@ class UMAP(Reducer, _Neighbours):
     _needs_only_neighbours = True
 
     def _fit(self, given: Any, y: Any) -> None:
+        self.graph_: Graph
         if not isinstance(given, Graph):
             super()._fit(given, y)
             with self._backend.active():
@@ -157,7 +158,7 @@ class UMAP(Reducer, _Neighbours):
                     )
             return
         for name in ("_map", "n_features_in_", "feature_names_in_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         require(given, "UMAP", weights=NON_NEGATIVE, on_workers=False)
         self._backend = backend = backend_named(self.device or given.device)
         with backend.active():

@@ -104,4 +104,6 @@ def spectral_layout(graph: Csr, hint: Array, seed: int) -> Array:
     sizes = xp.take(add_up(ones), parts, axis=0)
     centres = mean(hint)
     centres /= xp.maximum(xp.max(xp.abs(centres - centres[:1, :])), 1e-100) / 4
-    return xp.clip(places, -6.0, 6.0) * (0.3 * (sizes / n) ** (1 / axes)) + centres * (count > 1)
+    return xp.clip(places, -6.0, 6.0) * (0.3 * (sizes / n) ** (1 / axes)) + centres * float(
+        count > 1
+    )

@@ -70,11 +70,11 @@ def _found(space: Space, k: int, seed: int, advance: Advance) -> tuple[BestNodes
     lists = descent.try_nearby(lists, xp.take(places, order))
     for tree in range(1, _TREES):
         lists = descent.try_nearby(lists, descent.tree(stream(seed, f"tree {tree}")))
-    lists = _converged(descent, lists, xp.take(places, sample + first_query), truth, seed, advance)
-    if lists is None:
+    final = _converged(descent, lists, xp.take(places, sample + first_query), truth, seed, advance)
+    if final is None:
         return None
-    keys = xp.take(lists[:, :k], places[first_query:], axis=0)
-    del lists
+    keys = xp.take(final[:, :k], places[first_query:], axis=0)
+    del lists, final
     rows = xp.take(original, xp.reshape(xp.minimum(rows_in(keys), n - 1), (-1,)))
     rows = xp.reshape(rows, keys.shape)
     costs = costs_to(space, rows, original[first_query:] - first_query)

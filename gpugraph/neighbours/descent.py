@@ -146,7 +146,7 @@ class Descent:
             **self.constants,
         )
 
-    def _share(self, kernel: Any, items: int, scratch: list[int], *args: Any, **more: int) -> None:
+    def _share(self, kernel: Any, items: int, scratch: list[int], *args: Any, **more: Any) -> None:
         backend, tables = self.backend, [(size, self.backend.xp.int64) for size in scratch]
         per_job = max(1, min(_MOST_PER_JOB, items // (_JOBS_PER_TEAM * backend.teams_at_once())))
         share_jobs(backend, kernel, -(-items // per_job), tables, per_job, *args, **more)

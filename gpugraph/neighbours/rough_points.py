@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from gpugraph.backend import Array
@@ -49,21 +50,20 @@ class RoughPoints:
     def in_integers(cls, space: Space) -> "RoughPoints":
         """Round dense points to int16, which halves the memory traffic and the arithmetic."""
         backend, xp = space.backend, space.backend.xp
+
+        def extremes_of(table: Array, rows: slice) -> Array:
+            part = table[rows, :]
+            return xp.astype(xp.stack([xp.min(part, axis=0), xp.max(part, axis=0)]), xp.float64)
+
         extremes = [
-            xp.astype(each, xp.float64)
-            for points in _parts(space)
+            pair
+            for each in _parts(space)
             for pair in backend.by_rows(
-                lambda rows, x=points.table: (
-                    xp.min(x[rows, :], axis=0),
-                    xp.max(x[rows, :], axis=0),
-                ),
-                points.count,
-                8 * width_of(points),
+                partial(extremes_of, each.table), each.count, 8 * width_of(each)
             )
-            for each in pair
         ]
-        low, high = xp.min(xp.stack(extremes), axis=0), xp.max(xp.stack(extremes), axis=0)
-        origin = (low / 2 + high / 2) * (space.term != NEGATED_PRODUCT)
+        low, high = xp.min(xp.concat(extremes), axis=0), xp.max(xp.concat(extremes), axis=0)
+        origin = (low / 2 + high / 2) * float(space.term != NEGATED_PRODUCT)
         reach = float(xp.max(xp.maximum(high - origin, origin - low)))
         factor = LARGEST_INTEGER / max(reach, 1e-300)
 

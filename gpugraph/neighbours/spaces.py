@@ -54,7 +54,7 @@ def term_of(a: Any, b: Any, scale: Any) -> Any:
     gap = (float64(a) - float64(b)) * scale
     term = gap * gap
     if TERM == ABSOLUTE_GAP:
-        term = abs(gap)
+        term = max(gap, -gap)
     if TERM == NEGATED_PRODUCT:
         term = -(float64(a) * float64(b))
     return term

@@ -127,5 +127,7 @@ def as_sparse(points: AnyPoints) -> SparsePoints:
     if isinstance(points, SparsePoints):
         return points
     backend, table = points.backend, points.table
-    entries = *backend.xp.nonzero(table), table[table != 0]
-    return SparsePoints.of_entries(backend, *entries, table.shape, points.scale)
+    rows, columns = backend.xp.nonzero(table)
+    return SparsePoints.of_entries(
+        backend, rows, columns, table[table != 0], table.shape, points.scale
+    )

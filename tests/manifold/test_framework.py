@@ -15,6 +15,7 @@ from gpugraph.manifold import LDA, MFA, PCA, GraphEmbedding, Isomap, LaplacianEi
 from gpugraph.manifold import LocallyLinearEmbedding as LLE
 from gpugraph.manifold.all_pairs_distances import all_distances
 from gpugraph.manifold.neighbourhoods import closest_between, nearest_within
+from gpugraph.neighbours.search import EUCLIDEAN
 from tests.devices.stand_in import at_most
 from tests.manifold import oracle
 from tests.manifold.oracle import (
@@ -82,13 +83,34 @@ def test_the_tensor_form_solves_each_mode_given_the_other(recipe, device):
     for _ in range(100):
         of_rows = ranges @ (1 / of_columns)
         of_columns = (1 / of_rows) @ ranges
+    assert_close(model.transform(on(device, X)), (rows @ z @ columns.T).reshape(-1, 4))
+
+    def whitened(directions, fibres, units):
+        a = np.einsum("iaf,ij,jbf->ab", fibres, graphs[0], fibres)
+        a += SHARE * np.mean(np.diag(a) / units**2) * np.diag(units**2)
+        return directions / np.sqrt(np.diag(directions @ a @ directions.T))[:, None]
+
+    for _ in range(200 * (recipe in ("lda", "mfa"))):  # they set their lengths after the last round
+        rows = whitened(rows, z @ columns.T, of_rows)
+        columns = whitened(columns, z.mT @ rows.T, of_columns)
     for found, fibres, units in [
         (rows, z @ columns.T, of_rows),
         (columns, z.mT @ rows.T, of_columns),
     ]:
         a, b = (m if m is None else np.einsum("iaf,ij,jbf->ab", fibres, m, fibres) for m in graphs)
         assert_same_lines(found.T, oracle.lowest(recipe, a, b, 2, SHARE, units), 1e-3)
-    assert_close(model.transform(on(device, X)), (rows @ z @ columns.T).reshape(-1, 4))
+
+
+@pytest.mark.parametrize("kind", [LDA, MFA])
+def test_the_tensor_form_keeps_the_directions_that_separate_the_classes(kind):
+    """The classes differ only within 3 directions of the rows and 5 of the columns."""
+    random, y = np.random.default_rng(0), np.arange(240) % 20
+    left, right = (np.linalg.qr(random.normal(size=(16, k)))[0] for k in (3, 5))
+    x = random.normal(size=(240, 16, 16)) + (left @ random.normal(size=(20, 3, 5)) @ right.T)[y] * 4
+    model = kind(form="tensor").fit(x, y)
+    assert [len(each) for each in model.components_] == [3, 5]
+    assert np.linalg.norm(model.components_[0] @ left) > 0.95 * np.linalg.norm(model.components_[0])
+    assert model.n_iter_ == 3
 
 
 @pytest.mark.heavy
@@ -268,9 +290,9 @@ def test_the_class_graphs_are_exact_with_ties(k, device):
     rng = np.random.default_rng(0)
     x, y = rng.integers(6, size=(60, 2)) + 0.0, np.r_[rng.integers(3, size=59), 3]
     distances, backend = cdist(x, x), backend_named(device)
-    arguments = Points.checked(backend, x), on(device, y.astype(np.int32)), 4
+    arguments = EUCLIDEAN, Points.checked(backend, x), on(device, y.astype(np.int32))
     for pairs, expected in [
-        (closest_between(*arguments, k), oracle.marginal_pairs(distances, y, k)),
+        (closest_between(*arguments, 4, k), oracle.marginal_pairs(distances, y, k)),
         (
             nearest_within(*arguments, 3),
             oracle.nearest(np.where(y[:, None] == y, distances, np.inf), 3),
@@ -283,7 +305,7 @@ def test_the_class_graphs_are_exact_with_ties(k, device):
 def test_the_class_graphs_span_many_tiles():
     x, y = overlapping_classes(700, (3,), classes=9)
     with gg.config(memory="1MB"):
-        pairs = nearest_within(Points.checked(HOST, x), y.astype(np.int32), 9, 2)
+        pairs = nearest_within(EUCLIDEAN, Points.checked(HOST, x), y.astype(np.int32), 2)
     expected = oracle.nearest(np.where(y[:, None] == y, cdist(x, x), np.inf), 2)
     assert expected[pairs.source, pairs.target].sum() == expected.sum() == len(pairs.source)
 
@@ -353,8 +375,8 @@ def test_tensors_of_any_order_and_one_sided():
 @pytest.mark.parametrize(
     ("model", "waits", "transferred"),
     [
-        (MFA(), 35, 20),
-        (MFA(form="kernel", n_landmarks=30), 45, 20),
+        (MFA(), 35, 30),
+        (MFA(form="kernel", n_landmarks=30), 45, 30),
         (LDA(2, form="tensor"), 55, 30),
         (Isomap(), 100, 2500),  # the eigensolver's projected matrices
         (LaplacianEigenmaps(), 110, 13_000),  # and its coarsest level

@@ -23,7 +23,7 @@ def all_distances(points, queries, metric):
 
 
 def recall(found, table):
-    """Also checks that the neighbours are distinct, sorted, and at the distances that they claim."""
+    """Also checks that the neighbours are distinct, sorted, and at the stated distances."""
     rows, distances = gg.to_numpy(found.rows), gg.to_numpy(found.distances)
     true = np.take_along_axis(table, rows, axis=1)
     np.testing.assert_allclose(distances, true, rtol=1e-6, atol=1e-12)

@@ -127,7 +127,7 @@ def test_the_benchmark_reports_rows_and_skips(monkeypatch):
 
 
 def test_the_anndata_example_finds_the_types_of_its_cells(monkeypatch):
-    """anndata holds pandas back, so it is not installed for the tests, and a namespace stands in."""
+    """anndata would hold pandas back, so a namespace stands in for it."""
     annotated = SimpleNamespace(AnnData=lambda **parts: SimpleNamespace(obsp={}, **parts))
     monkeypatch.setitem(sys.modules, "anndata", annotated)
     example = runpy.run_path(str(ROOT / "examples" / "cells_with_anndata.py"))
