@@ -185,7 +185,12 @@ def _may_be_in_order(index: NodeIndex, frame: Frame) -> bool:
         if numbers is None or (len(frame) > 1 and bool(backend.xp.any(numbers[1:] < numbers[:-1]))):
             return False
         rows = rows_by_ids(index, numbers)
-        if rows is not None and bool(backend.xp.all(rows >= 0)) and not is_in_order(backend, rows):
+        if rows is None or is_in_order(backend, rows):
+            continue
+        found = int(backend.xp.count_nonzero(rows >= 0))
+        # Where the ids are not simply positions, an index that holds most of them is no accident.
+        has_most = 2 * found > index.count and not is_in_order(backend, index.ids)
+        if found == index.count or (has_most and not key.counts_rows(backend)):
             return False
     return True
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arrays import checked_array
-from gpugraph.graph.frames import is_series, is_tabular
+from gpugraph.graph.frame_ids import possible_keys
+from gpugraph.graph.frames import Frame, is_series, is_tabular
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
 from gpugraph.graph.labels import NO_LABEL
 from gpugraph.graph.node_frames import NodeFrame
@@ -27,12 +28,14 @@ def checked_partition(
     backend = nodes.backend
     if isinstance(labels, Set):
         raise TypeError(f"{name} is a set; pass {_FORM}, such as np.isin(g.nodes, list(part))")
+    if partial and is_series(labels) and _has_unnamed_ids(backend, name, labels):
+        labels = labels.rename_axis("node")
     if is_tabular(labels):
         classes, parts = NodeFrame(nodes, name, labels, in_order=is_series(labels)).labels()
         names = NodeIndex(backend, _as_names(backend, name, classes))
     elif isinstance(labels, Mapping):
         parts, names = _by_id(nodes, name, list(labels), list(labels.values()), partial)
-    elif isinstance(labels, list | tuple) and labels and isinstance(labels[0], Set):
+    elif isinstance(labels, list | tuple) and labels and isinstance(labels[0], Set | list):
         numbers = np.repeat(np.arange(len(labels)), list(map(len, labels)))
         parts, names = _by_id(nodes, name, list(chain.from_iterable(labels)), numbers, partial)
     else:
@@ -47,6 +50,11 @@ def checked_partition(
     if missing is not None and names.count and bool(backend.xp.all(parts == NO_LABEL)):
         raise ValueError(f"{name} has no id that is a node, such as {id_at(nodes.ids, 0)!r}")
     return backend.xp.astype(parts, backend.xp.int32, copy=False), names
+
+
+def _has_unnamed_ids(backend: Backend, name: str, series: Any) -> bool:
+    keys = possible_keys(Frame(name, series))
+    return len(keys) == 1 and not keys[0].name and not keys[0].counts_rows(backend)
 
 
 def _by_id(

@@ -18,6 +18,7 @@ from gpugraph.graph import NON_NEGATIVE, Graph, Storage, require
 from gpugraph.graph.ids import NodeIndex
 from gpugraph.graph.sample_tables import sample_ids
 from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.edge_keys import entry_rows, reduce_runs
 from gpugraph.kernels.locality_order import in_nearby_order
 from gpugraph.kernels.sparse_algebra import take_rows
 from gpugraph.linalg.points import Points
@@ -164,7 +165,7 @@ class UMAP(Reducer, _Neighbours):
         with backend.active():
             forces = self._forces(given.n_nodes, self._seed())
             self.graph_ = _as_memberships(given.to(backend.name))
-            places = self._laid_out(forces, None)
+            places = self._laid_out(_relative(self.graph_.storage.matrix), forces, None)
             self.embedding_ = backend.xp.astype(places, given.to(backend.name).storage.real)
         self._map, self.n_components_ = _nowhere, places.shape[1]
         self._n_features_out = self.n_components_
@@ -175,7 +176,7 @@ class UMAP(Reducer, _Neighbours):
         return super()._placed(given)
 
     def _learn(self, samples: Samples, y: Any) -> tuple[Array, Callable[[Points], Array]]:
-        x, backend, n = samples.kept(), samples.points.backend, samples.points.count
+        x, backend, n = samples.kept(must_vary=False), samples.points.backend, samples.points.count
         search = Search.checked(self.metric, self.exact, self._seed(), DISTANCES)
         forces, k = self._forces(n, search.seed), min(self.n_neighbors, n)
         backend.require_memory(100 * n * k, "UMAP", "lower n_neighbors, or pass fewer samples")
@@ -187,7 +188,7 @@ class UMAP(Reducer, _Neighbours):
         self.graph_ = Graph(Storage.from_rows(index, edges, False, np.dtype("float64")))
         del edges
         is_dense = isinstance(x, Points) and not self._has_distances()
-        places = self._laid_out(forces, x if is_dense else None)
+        places = self._laid_out(self.graph_.storage.matrix, forces, x if is_dense else None)
         later = replace(forces, n_epochs=math.ceil(forces.n_epochs / 6), momentum=0.0)
         return places, _Placement(x, backend.copy(places), search, k, max(sure - 1, 0), later)
 
@@ -222,13 +223,9 @@ class UMAP(Reducer, _Neighbours):
     def _axes(self) -> int:
         return 2 if self.n_components is None else self.n_components
 
-    def _laid_out(self, forces: Forces, x: Points | None) -> Array:
-        """Return the embedding of `graph_`. `x` holds the samples if they are dense."""
-        backend, xp, graph = (
-            self.graph_.storage.backend,
-            self.graph_.storage.xp,
-            self.graph_.storage.matrix,
-        )
+    def _laid_out(self, graph: Csr, forces: Forces, x: Points | None) -> Array:
+        """Return the embedding of `graph`. `x` holds the samples if they are dense."""
+        backend, xp = graph.backend, graph.backend.xp
         shape, seed, weights = (graph.n_rows, int(self._axes())), forces.seed, graph.weights
         weights = xp.astype(weights / xp.max(weights) if graph.n_entries else weights, xp.float32)
         graph = replace(graph, values=weights).select(weights > _FAINTEST)
@@ -262,12 +259,33 @@ def _nowhere(samples: Any) -> Array:
     )
 
 
+def _heaviest(matrix: Csr) -> Array:
+    """Return the largest weight of each row, or 1 if it is empty."""
+    backend, xp, is_filled = matrix.backend, matrix.backend.xp, matrix.row_lengths() > 0
+    bounds = xp.concat([matrix.offsets[:-1][is_filled], matrix.offsets[-1:]])
+    heaviest = backend.full(matrix.n_rows, 1.0, matrix.weights.dtype)
+    heaviest[is_filled] = reduce_runs(backend, bounds, matrix.weights, "max")
+    return heaviest
+
+
+def _relative(matrix: Csr) -> Csr:
+    """Divide each weight by the geometric mean of the largest weights at its ends.
+
+    A few heavy edges would otherwise leave all other nodes without any force. A fuzzy graph does
+    not change, since each of its nodes has an edge of weight 1.
+    """
+    xp = matrix.backend.xp
+    roots = xp.sqrt(_heaviest(matrix))
+    shares = matrix.weights / xp.take(roots, entry_rows(matrix)) / xp.take(roots, matrix.indices)
+    return replace(matrix, values=shares)
+
+
 def _as_memberships(g: Graph) -> Graph:
     """Return `g` undirected, without self-loops and with weights. Opposite edges are united."""
     if g.n_nodes < 2:
         raise ValueError(f"the graph has {g.n_nodes} nodes, and an embedding needs 2 or more")
     backend, xp, adjacency = g.storage.backend, g.storage.xp, g.storage.adjacency().loopless
-    matrix, largest = adjacency.without_zeros(), adjacency.weight_range[1]
+    matrix = adjacency.without_zeros()
     if g.weighted and not g.directed and matrix is g.storage.matrix:
         return g
     if not matrix.weighted:
@@ -276,8 +294,9 @@ def _as_memberships(g: Graph) -> Graph:
     if not g.directed:
         return Graph(storage)
     # 1 - (1 - a)(1 - b) becomes a sum in logarithms.
-    source, target, weights = storage.edge_rows()
-    shares = xp.minimum(xp.astype(weights, xp.float64) / largest, 1 - 2.0**-53)
+    source, target, _ = storage.edge_rows()
+    shares = xp.astype(matrix.weights / xp.take(_heaviest(matrix), source), xp.float64)
+    shares = xp.minimum(shares, 1 - 2.0**-53)
     edges = source, target, xp.log1p(-shares)
     united = Storage.from_rows(g.storage.index, edges, False, np.dtype("float64"), "sum")
     united.matrix = replace(united.matrix, values=-xp.expm1(united.matrix.weights))

@@ -40,7 +40,8 @@ def knn_graph(
         One point in each row. A frame's columns for ids, labels and the split are not used as
         coordinates.
     k : int
-        The number of neighbours of each point. It must be at least 1 and below `n_points`.
+        The number of neighbours of each point. It must be at least 1 and below `n_points`, except
+        that the mode "fuzzy" uses all other points if there are fewer, as UMAP does.
     mode : {"connectivity", "distance", "fuzzy"}, default="connectivity"
         "connectivity" gives an unweighted graph, and "distance" uses the distances as weights.
         Distances suit shortest paths, but not clustering, where a larger weight means a closer tie.
@@ -96,6 +97,7 @@ def knn_graph(
     with backend.active(), np.errstate(over="ignore"):
         given = checked_points(backend, points, "points")
         n = given.count
+        k = min(k, max(n - 1, 1)) if mode == "fuzzy" else k
         if k >= n:
             raise ValueError(f"k={k:,} is above the {n - 1:,} other points; pass a smaller k")
         build.require_build_memory(backend, n * k, mode != "connectivity", held=24)

@@ -105,7 +105,8 @@ def nearest_neighbors(
           points. In a sparse matrix, only the stored entries count.
     exact : bool, optional
         Whether to do the exact search, in which ties go to the earlier row. By default it is used
-        where it is about as fast: up to 20,000 points, or for fewer than 10,000 queries.
+        where it is about as fast: for up to 20,000 points and as many queries, or for up to 10,000
+        of either.
     seed : int or None, default=0
         The seed of the approximate search. None draws a new seed.
     device : str, optional

@@ -202,7 +202,7 @@ def _normalised(points: AnyPoints, centres: bool) -> tuple[AnyPoints, Array]:
     backend, xp, n = points.backend, points.backend.xp, points.count
     if isinstance(points, SparsePoints):
         return _sparse_normalised(points)
-    table = backend.empty((n, points.table.shape[1] + 1), points.table.dtype)
+    table = backend.empty((n, points.table.shape[1] + 1), xp.float64)
 
     def normalise(rows: slice) -> None:
         part = xp.astype(points.table[rows, :], xp.float64)
@@ -210,7 +210,7 @@ def _normalised(points: AnyPoints, centres: bool) -> tuple[AnyPoints, Array]:
             part = part - part[:, :1]  # so that a constant row becomes exactly 0
             part -= xp.mean(part, axis=1, keepdims=True)
         part = unit_rows(backend, part)
-        table[rows, :-1] = xp.astype(part, table.dtype, copy=False)
+        table[rows, :-1] = part
         table[rows, -1] = xp.astype(xp.vecdot(part, part) == 0, table.dtype)
 
     backend.by_rows(normalise, n, 32 * table.shape[1])

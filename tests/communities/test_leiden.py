@@ -133,8 +133,18 @@ def test_a_start_is_matched_by_id_and_may_come_from_an_older_graph(method):
         older = {"gone": 7} | {node: pairs[node] for node in pairs if node not in ("n2", "n51")}
         frame = pd.DataFrame({"node": list(older), "cluster": list(older.values())})
         sets = [{node for node in pairs if pairs[node] == pair} for pair in range(14)]
-        for start in (expected, pairs, sets, older, frame, frame.set_index("node")["cluster"]):
+        for start in (expected, pairs, sets, older, frame, pd.Series(older)):
             assert_equal(method(ring, start=start), expected)
+
+
+def test_a_series_whose_nodes_have_changed_is_never_read_by_position():
+    ring = gg.Graph.from_edges(np.arange(10, 22), np.roll(np.arange(10, 22), 1))
+    older = pd.Series(np.arange(12) // 4, index=np.arange(9, 21))
+    assert_equal(
+        gg.label_propagation(ring, start=older), gg.label_propagation(ring, start=dict(older))
+    )
+    with pytest.raises(ValueError, match="holds 9, which is not a node"):
+        gg.modularity(ring, older)
 
 
 @ALL_METHODS

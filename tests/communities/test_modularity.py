@@ -19,7 +19,7 @@ def test_modularity_is_that_of_networkx(device, directed, weighted):
     for resolution, weight in ((1, "weight"), (0.4, None)):
         expected = nx.community.modularity(graph, sets, weight, resolution)
         options = {"resolution": resolution, "weighted": bool(weight)}
-        for labels in (on(device, LABELS), sets):
+        for labels in (on(device, LABELS), sets, list(map(list, sets))):
             assert gg.modularity(g, labels, **options) == pytest.approx(expected, abs=1e-13)
 
 

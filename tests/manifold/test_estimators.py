@@ -115,8 +115,9 @@ def test_duplicates_and_constant_features_work(model):
     found = clone(model).fit(np.c_[x, np.full(len(x), 0.1)], y)
     assert np.isfinite(found.transform(np.c_[x, np.full(len(x), 0.2)])).all()
     assert_close(found.embedding_, clone(model).fit_transform(x, y), 1e-5)
-    with pytest.raises(ValueError, match="do not vary"):
-        clone(model).fit(np.full(X.shape, 0.1), Y)
+    if not isinstance(model, gg.manifold.UMAP):  # which spreads equal samples out
+        with pytest.raises(ValueError, match="do not vary"):
+            clone(model).fit(np.full(X.shape, 0.1), Y)
 
 
 @pytest.mark.parametrize("form", ["direct", "linear", "kernel", "tensor"])

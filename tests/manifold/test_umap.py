@@ -160,6 +160,17 @@ def test_fewer_samples_than_neighbours(n):
     assert np.isfinite(model.transform(DIGITS[n:9])).all()
 
 
+def test_all_samples_equal_and_a_fuzzy_graph_of_few():
+    assert UMAP().fit_transform(np.ones((500, 3))).std(axis=0).min() > 0.1
+    assert gg.knn_graph(DIGITS[:5], 14, mode="fuzzy").n_edges == 10
+
+
+def test_one_heavy_edge_does_not_freeze_the_others():
+    source, target, _ = gg.knn_graph(DIGITS[:600], 14).storage.edge_rows()
+    g = gg.Graph.from_edges(source, target, np.r_[1e9, np.ones(len(source) - 1)])
+    assert accuracy(UMAP(init="random").fit_transform(g), CLASSES[:600]) > 0.9
+
+
 def test_a_graph_without_edges_or_with_isolated_nodes():
     for g in (gg.Graph.from_edges([], [], nodes=4), gg.Graph.from_edges([0, 2], [1, 2], nodes=5)):
         assert np.unique(UMAP().fit_transform(g), axis=0).shape == (g.n_nodes, 2)

@@ -128,6 +128,14 @@ def test_a_zero_vector_is_at_cosine_distance_one_from_all_others(kind, exact):
     assert recall(found, all_distances(x, None, metric)) > 0.97
 
 
+def test_the_cosine_of_nearly_parallel_float32_points_is_exact():
+    x = (np.random.default_rng(0).normal(size=(200, 5)) * 1e-2 + 1e3).astype(np.float32)
+    single, double = (
+        gg.nearest_neighbors(each, 5, metric="cosine") for each in (x, x.astype(float))
+    )
+    assert_equal(single.distances, double.distances)
+
+
 def test_precomputed_distances_dense_and_sparse(device):
     x = clustered(30, 3)
     table, expected = (
