@@ -46,7 +46,7 @@ class Samples:
                 (None, []) if fitting else (model._columns, model._label_names)
             )
             validate_data(model, given, reset=fitting, skip_check_array=True)
-            return cls._of(sparse, (sparse.n_columns,), fitting)
+            return cls._counted(sparse, (sparse.n_columns,), fitting)
         table, named = _features(model, backend, given, fitting, y)
         origin, shape = backend_of(table), tuple(table.shape[1:])
         if not fitting and shape != model._shape and len(shape + model._shape) > 2:
@@ -57,14 +57,14 @@ class Samples:
                 table = origin.xp.reshape(table, (table.shape[0], math.prod(shape)))
         points, xp = Points.checked(backend, table, "X", _LARGEST), backend.xp
         validate_data(model, named, reset=fitting, skip_check_array=True)
-        samples = cls._of(points, shape, fitting)
+        samples = cls._counted(points, shape, fitting)
         if model._needs_only_neighbours:
             return samples
         table = xp.astype(points.table, xp.float64, copy=False)
         return replace(samples, points=replace(points, table=table))
 
     @classmethod
-    def _of(cls, points: AnyPoints, shape: tuple[int, ...], fitting: bool) -> "Samples":
+    def _counted(cls, points: AnyPoints, shape: tuple[int, ...], fitting: bool) -> "Samples":
         if fitting and points.count < 2:
             raise ValueError("X has 1 sample, and an embedding needs 2 or more")
         is_single = values_of(points).dtype == points.backend.xp.float32

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, backend_named
+from gpugraph.backend import Array
 from gpugraph.backend.arguments import (
     check_choice,
     check_integer,
@@ -160,13 +160,15 @@ class UMAP(Reducer, _Neighbours):
             return
         for name in ("_map", "n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-        require(given, "UMAP", weights=NON_NEGATIVE, on_workers=False)
-        self._backend = backend = backend_named(self.device or given.device)
+        require(given, "UMAP", on_workers=False)
+        given = given if self.device is None else given.to(self.device)
+        self._backend = backend = given.storage.backend
         with backend.active():
+            require(given, "UMAP", weights=NON_NEGATIVE)
             forces = self._forces(given.n_nodes, self._seed())
-            self.graph_ = _as_memberships(given.to(backend.name))
+            self.graph_ = _as_memberships(given)
             places = self._laid_out(_relative(self.graph_.storage.matrix), forces, None)
-            self.embedding_ = backend.xp.astype(places, given.to(backend.name).storage.real)
+            self.embedding_ = backend.xp.astype(places, given.storage.real)
         self._map, self.n_components_ = _nowhere, places.shape[1]
         self._n_features_out = self.n_components_
 

@@ -44,7 +44,7 @@ class RoughPoints:
                 part = xp.clip(part, -_LARGEST, _LARGEST)
             return xp.astype(part, xp.float32)
 
-        return cls._of(space, converted, xp.float32, factor)
+        return cls._converted(space, converted, xp.float32, factor)
 
     @classmethod
     def in_integers(cls, space: Space) -> "RoughPoints":
@@ -72,10 +72,10 @@ class RoughPoints:
             part *= factor
             return xp.astype(xp.round(part), xp.int16)
 
-        return cls._of(space, converted, xp.int16, factor)
+        return cls._converted(space, converted, xp.int16, factor)
 
     @classmethod
-    def _of(
+    def _converted(
         cls, space: Space, converted: Callable[[Array], Array], dtype: Any, factor: float
     ) -> "RoughPoints":
         backend, xp, parts = space.backend, space.backend.xp, _parts(space)

@@ -54,7 +54,7 @@ def test_the_options_of_the_graph():
 
 @pytest.mark.parametrize(("spread", "least"), [(1, 0.1), (1, 0), (1, 1), (5, 0.5), (0.2, 0.15)])
 def test_the_curve_is_the_least_squares_fit(spread, least):
-    d = np.linspace(0, 3 * spread, 300)
+    d = np.linspace(0, 3 * spread, 300)[1:]
     wanted = np.exp(-np.maximum(d - least, 0) / spread)
     expected = curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), d, wanted)[0]
     assert fitted_curve(spread, least) == pytest.approx(expected, rel=1e-3)
