@@ -117,7 +117,7 @@ def _in_varied_light(images: np.ndarray) -> np.ndarray:
         ..., None, None
     ]
     slope = contrast * (np.cos(side) * across + np.sin(side) * down)
-    return images * 2 * brightness / (1 + np.exp(-slope))
+    return 2 * brightness * images / (1 + np.exp(-slope))
 
 
 def face_accuracy(

@@ -151,10 +151,20 @@ def analyse(x: Any) -> tuple[Any, Any]:
 
 def _scanpy(x: np.ndarray) -> Any:
     import scanpy
+    from pynndescent import PyNNDescentTransformer
+    from scipy.sparse import csr_matrix
 
+    class Search(PyNNDescentTransformer):
+        """scanpy's default search. scanpy 1.11 cannot read the array that pynndescent 0.8 gives."""
+
+        def fit_transform(self, x: np.ndarray) -> Any:
+            return csr_matrix(super().fit_transform(x))
+
+    effort = {"n_trees": min(64, 5 + round(len(x) ** 0.5 / 20)), "n_iters": round(np.log2(len(x)))}
+    search = Search(n_neighbors=_K, random_state=0, n_jobs=-1, **effort)
     with warnings.catch_warnings(action="ignore"):
         data = scanpy.AnnData(obsm={"X_pca": x}, shape=(len(x), 0))
-        scanpy.pp.neighbors(data, _K, use_rep="X_pca")
+        scanpy.pp.neighbors(data, use_rep="X_pca", transformer=search)
         scanpy.tl.leiden(data, flavor="igraph", n_iterations=2, directed=False)
         scanpy.tl.umap(data)
     return data.obs["leiden"].cat.codes
