@@ -142,7 +142,7 @@ class KNeighborsTransformer(OfSamples):
 
         Returns
         -------
-        sparse matrix of shape (n_queries, n_samples_fit_)
+        sparse matrix of shape (n_queries, n_fitted)
             A `csr_matrix` of SciPy, or of cupyx if `X` is on a GPU.
 
         Raises
