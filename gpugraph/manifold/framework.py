@@ -244,7 +244,8 @@ class GraphEmbedding(Regularised, _RecipeFirst):
         them in about linear time, and None chooses by size.
     n_pairs : int, optional
         For MFA, the number of closest pairs between each class and the other classes. The default
-        is `n_neighbors` times the mean size of a class, but at least 100.
+        is `n_neighbors` times the mean size of a class, but at least 100. The tensor form raises
+        that floor to 60 for each sample of a class, up to 300.
     affinity : {"binary", "heat"}, default="binary"
         The edge weights of the "eigenmaps" recipe. "binary" gives every edge the weight 1. "heat"
         gives an edge of length `d` the weight `exp(-d^2 / (2 heat_width^2))`, but at least 1e-8.

@@ -113,7 +113,7 @@ class LDA(Regularised):
     with any ridge included, is 1.
 
     The tensor form gives the best direction of each mode a length of 1, once the features are
-    divided by their ranges. The other directions are shorter, the less they separate the classes.
+    divided by their ranges. The others count for less, the less they separate the classes.
 
     Parameters
     ----------
@@ -157,8 +157,8 @@ class LDA(Regularised):
         The ridge that is added to the diagonal of the within-class scatter matrix, as a share of
         that matrix's mean eigenvalue. The linear and tensor forms first divide each feature by its
         range, so the ridge does not depend on units. The default is 0 with at least four samples
-        per dimension, and rises to 0.3 at one sample per dimension. The tensor form limits that
-        default to `5.5 / (n_samples - n_classes)`. The direct form ignores it.
+        per dimension, and rises to 0.3 at one sample per dimension. The tensor form's default
+        follows the median eigenvalue instead of the mean. The direct form ignores it.
     tol : float, optional
         The tolerance of the tensor and direct forms. The tensor form stops when a round changes the
         eigenvalues by at most this share of the largest, or 1e-4 if you set only `max_iter`. For
@@ -229,7 +229,7 @@ class MFA(Regularised):
     included, is the number of samples.
 
     The tensor form gives the best direction of each mode a length of 1, once the features are
-    divided by their ranges. The other directions are shorter, the less they separate the classes.
+    divided by their ranges. The others count for less, the less they separate the classes.
 
     Parameters
     ----------
@@ -249,7 +249,8 @@ class MFA(Regularised):
         them in about linear time, and None chooses by size.
     n_pairs : int, optional
         The number of closest pairs between each class and the other classes. The default is
-        `n_neighbors` times the mean size of a class, but at least 100.
+        `n_neighbors` times the mean size of a class, but at least 100. The tensor form raises that
+        floor to 60 for each sample of a class, up to 300.
     form : {"linear", "kernel", "tensor", "direct"}, default="linear"
         The family of maps. "linear" projects the flattened samples, "kernel" projects them in the
         feature space of a kernel, and "tensor" projects each mode of a sample, such as the rows and
@@ -284,8 +285,8 @@ class MFA(Regularised):
         The ridge that is added to the diagonal of the projected `L`, as a share of that matrix's
         mean eigenvalue. The linear and tensor forms first divide each feature by its range, so the
         ridge does not depend on units. The default is 0 with at least four samples per dimension,
-        and rises to 0.3 at one sample per dimension. The tensor form limits that default to
-        `5.5 / (n_samples - n_classes)`. In the direct form, the default is 0.3.
+        and rises to 0.3 at one sample per dimension. The tensor form's default follows the median
+        eigenvalue instead of the mean. In the direct form, the default is 0.3.
     tol : float, optional
         The tolerance of the tensor and direct forms. The tensor form stops when a round changes the
         eigenvalues by at most this share of the largest, or 1e-4 if you set only `max_iter`. For

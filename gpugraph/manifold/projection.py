@@ -9,6 +9,7 @@ from gpugraph.manifold.quadratics import Graphs, Quadratic
 
 FULL_REGULARIZATION = 0.3
 _LEAST_VALUE = 1e-8  # relative to a typical eigenvalue; keeps the scaling of outputs finite
+_LEAST_RIDGE = 1e-3  # of the usual ridge, for a matrix whose median eigenvalue is 0
 _AMPLE = 4  # with this many samples per dimension or more, the default ridge is 0
 
 
@@ -30,13 +31,13 @@ def ridge_share(given: float | None, rows: int, dimensions: int) -> float:
 
 
 def best_directions(
-    backend: Backend, graphs: Graphs, z: Array, count: int, share: float
+    backend: Backend, graphs: Graphs, z: Array, count: int, share: float, robust: bool = False
 ) -> Directions:
     """Solve the projected problem, and return up to `count` directions.
 
     The axes of `z` are sample, fibre and dimension. Only the tensor form has more than one fibre.
     The ridge goes on the matrix whose quadratic form should be small: `share` times the mean
-    eigenvalue of that matrix is added to its diagonal.
+    eigenvalue of that matrix is added to its diagonal, unless the ridge is to be `robust`.
     """
     xp, (n, _, size) = backend.xp, z.shape
     rows, eye = xp.reshape(z, (-1, size)), xp.eye(size, dtype=xp.float64, device=backend.device)
@@ -56,7 +57,11 @@ def best_directions(
         small, large = (constraint, intrinsic) if graphs.maximise else (intrinsic, constraint)
         traces = backend.read(*(xp.abs(xp.linalg.trace(each)) for each in (small, large)))
         least = traces[0] if traces[0] > NOISE * traces[1] else traces[1]
-        small, balance = small + eye * (share * least / size), least / (traces[1] or 1.0)
+        ridge, balance = eye * (share * least / size), least / (traces[1] or 1.0)
+        if robust and share:
+            small, large = _with_robust_ridge(backend, small, large, ridge, share)
+        else:
+            small = small + ridge
         if graphs.maximise:
             found = _highest(backend, large, small, count)
         else:
@@ -69,6 +74,24 @@ def best_directions(
     elif graphs.scaling == "intrinsic":
         scales = scales * xp.sqrt(n / xp.maximum(found.values, _LEAST_VALUE * balance))
     return Directions(found.weights * scales, found.values)
+
+
+def _with_robust_ridge(
+    backend: Backend, small: Array, large: Array, usual: Array, share: float
+) -> tuple[Array, Array]:
+    """Add a ridge that a few directions with a very wide spread, such as lighting, cannot inflate.
+
+    It is a share of the median eigenvalue. `large` gets a ridge too, which draws the ratio of a
+    weak direction towards that of the worst one. Drawing it towards 0 would favour wide spreads.
+    """
+    xp, size = backend.xp, small.shape[0]
+    median = xp.maximum(falling_eigenpairs(backend, small)[0][size // 2], 0.0)
+    ridge = xp.where(usual > 0, xp.maximum(share * median, _LEAST_RIDGE * usual), 0.0)
+    basis = _definite_part(backend, small + _LEAST_RIDGE * ridge)
+    if basis.shape[1] == 0:
+        return small, large
+    worst = falling_eigenpairs(backend, _in_basis(backend, large, basis))[0][-1]
+    return small + ridge, large + xp.maximum(worst, 0.0) * ridge
 
 
 def _highest(backend: Backend, matrix: Array, constraint: Array, count: int) -> Directions:

@@ -32,6 +32,7 @@ from gpugraph.manifold.task import Task
 _FAINTEST = 1e-8  # the smallest heat-kernel weight, which keeps an outlier connected
 _CLASS_NEIGHBOURS = 5
 _FEWEST_PAIRS = 100
+_TENSOR_PAIRS_PER_SAMPLE, _ENOUGH_TENSOR_PAIRS = 60, 300
 
 
 def pca(x: Points, task: Task) -> Graphs:
@@ -89,7 +90,11 @@ def eigenmaps(x: Points, task: Task) -> Graphs:
 
 def mfa(x: Points, task: Task) -> Graphs:
     k1 = task.neighbours(_CLASS_NEIGHBOURS)
-    k2 = task.n_pairs or max(_FEWEST_PAIRS, k1 * x.count // task.n_classes)
+    fewest = _FEWEST_PAIRS
+    if len(task.counts) > 1:  # a tensor's factors cannot fit single pairs, and do better with more
+        more = _TENSOR_PAIRS_PER_SAMPLE * x.count // task.n_classes
+        fewest = max(fewest, min(more, _ENOUGH_TENSOR_PAIRS))
+    k2 = task.n_pairs or max(fewest, k1 * x.count // task.n_classes)
     near = nearest_within(task.search, x, task.classes, k1)
     marginal = closest_between(task.search, x, task.classes, task.n_classes, min(k2, x.count**2))
     intrinsic, penalty = laplacian_of(near.links(x.count)), laplacian_of(marginal.links(x.count))

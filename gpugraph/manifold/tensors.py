@@ -14,7 +14,7 @@ from gpugraph.manifold.units import feature_units, unit_free_axes
 
 _TOL, _MOST_ROUNDS = 1e-4, 200
 # For LDA and MFA. docs/manifold.md explains these choices.
-_FEW_ROUNDS, _RIDGE_SAMPLES, _ABOVE_THE_MEAN, _FADING = 3, 5.5, 1.05, 0.2
+_FEW_ROUNDS, _RIDGE, _MOST_FREEDOM, _FADING, _EVENING = 3, 18, 160, 0.25, 0.25
 
 
 def project(backend: Backend, samples: Array, factors: list[Array | None]) -> Array:
@@ -56,8 +56,8 @@ def alternate(
     separates = graphs.scaling == "intrinsic" and len(task.counts) > 1
     has_fixed_rounds = separates and task.tol is None and task.max_iter is None
     share = ridge_share(task.regularization, task.n, samples.size // task.n)
-    if separates and task.regularization is None:
-        share = min(share, _RIDGE_SAMPLES / max(task.n - task.n_classes, 1))
+    if robust := separates and task.regularization is None:
+        share *= _RIDGE / min(max(task.n - task.n_classes, 1), _MOST_FREEDOM) ** 0.5
     found: dict[int, Directions] = {}
     gains: dict[int, Array] = {}
     factors: list[Any] = [None] * len(axes)
@@ -66,7 +66,8 @@ def alternate(
         for mode, count in modes.items():
             before, factors[mode] = found.get(mode), None
             z = _fibres(backend, project(backend, samples, factors), mode)
-            best = best_directions(backend, graphs, z, z.shape[2] if separates else count, share)
+            wanted = z.shape[2] if separates else count
+            best = best_directions(backend, graphs, z, wanted, share, robust)
             weights = best.weights
             if separates:
                 gains[mode] = _gains(
@@ -74,9 +75,7 @@ def alternate(
                 )
                 modes[mode] = kept = gains[mode].shape[0]
                 best = Directions(best.weights[:, :kept], best.values[:kept])
-                weights = best.weights
-                if has_fixed_rounds:
-                    weights = weights / xp.linalg.vector_norm(weights, axis=0)
+                weights = _evened(backend, best.weights) if has_fixed_rounds else best.weights
             # Only the last factor keeps its scale, which would otherwise drift between the modes.
             factors[mode] = weights if mode == max(modes) else _of_unit_size(backend, weights)
             found[mode] = best
@@ -98,9 +97,7 @@ def alternate(
     values: list[Array | None] = [None] * len(axes)
     for mode in modes:
         if separates:
-            factors[mode] = (
-                factors[mode] * gains[mode] / xp.linalg.vector_norm(factors[mode], axis=0)
-            )
+            factors[mode] = _evened(backend, found[mode].weights) * gains[mode]
         whole = padded(task, Directions(factors[mode], found[mode].values), mode)
         factors[mode], values[mode] = axes[mode] @ whole.weights, whole.values
     return factors, values, rounds
@@ -115,10 +112,16 @@ def _gains(backend: Backend, values: Array, count: int | None) -> Array:
     xp = backend.xp
     ratios = 1 / xp.maximum(values, 1e-8 * xp.max(values) + 1e-300)
     if count is None:
-        count = max(2, int(xp.count_nonzero(ratios > _ABOVE_THE_MEAN * xp.mean(ratios))))
+        count = max(2, int(xp.count_nonzero(ratios > xp.mean(ratios))))
     if count < ratios.shape[0]:
-        ratios = ratios[:count] - 0.9 * ratios[count]
+        ratios = ratios[:count] - 0.99 * ratios[count]
     return (ratios / ratios[0]) ** _FADING
+
+
+def _evened(backend: Backend, weights: Array) -> Array:
+    """Bring the lengths of directions that have equal spreads a little closer to each other."""
+    lengths = backend.xp.linalg.vector_norm(weights, axis=0)
+    return weights / (lengths**_EVENING * lengths[0] ** (1 - _EVENING))
 
 
 def _of_unit_size(backend: Backend, weights: Array) -> Array:

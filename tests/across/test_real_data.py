@@ -253,7 +253,17 @@ def test_mfa_recognises_the_orl_faces(data):
     assert raw == pytest.approx(84.6, abs=1.5)
     assert accuracy(gg.manifold.MFA()) >= 92
     assert accuracy(gg.manifold.MFA(form="kernel")) > raw + 3
-    assert accuracy(gg.manifold.MFA(form="tensor")) > raw + 3
+    assert accuracy(gg.manifold.MFA(form="tensor")) > raw + 8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [gg.manifold.LDA, gg.manifold.MFA])
+def test_varied_light_costs_the_tensor_form_less_than_the_linear_form(data, kind):
+    linear, tensor = (
+        manifold.face_accuracy(data / "faces", kind(form=form), training=2, lit=True)
+        for form in ("linear", "tensor")
+    )
+    assert tensor > linear + 3
 
 
 @pytest.mark.parametrize(
