@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gpugraph.backend import config, synchronize, to_numpy
+from gpugraph.bipartite import BipartiteGraph, recommend
 from gpugraph.centrality import (
     betweenness_centrality,
     closeness_centrality,
@@ -23,6 +24,8 @@ from gpugraph.embedding import (
     TrainedEmbedding,
     Walks,
     deepwalk,
+    extend_embedding,
+    fastrp,
     graph_factorization,
     grarep,
     hope,
@@ -50,8 +53,10 @@ from gpugraph.links import (
     lhn_index,
     lhn_local,
     link_features,
+    ndcg_at_k,
     pair_distance,
     preferential_attachment,
+    recall_at_k,
     resource_allocation,
     roc_auc,
     rooted_pagerank,
@@ -59,6 +64,7 @@ from gpugraph.links import (
     sorensen,
     split_edges,
     top_links,
+    walk_counts,
 )
 from gpugraph.neighbours import Neighbors, knn_graph, nearest_neighbors
 from gpugraph.paths import connected_components, largest_component, shortest_path_lengths
@@ -82,6 +88,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "BipartiteGraph",
     "Clustering",
     "ConvergenceError",
     "EdgeSplit",
@@ -110,6 +117,8 @@ __all__ = [
     "degree",
     "distributed",
     "eigenvector_centrality",
+    "extend_embedding",
+    "fastrp",
     "gnn",
     "graph_factorization",
     "graphlet_degrees",
@@ -138,6 +147,7 @@ __all__ = [
     "manifold",
     "mean_distance",
     "modularity",
+    "ndcg_at_k",
     "nearest_neighbors",
     "netmf",
     "node2vec",
@@ -152,6 +162,8 @@ __all__ = [
     "ratio_cut",
     "read_graph",
     "read_tu",
+    "recall_at_k",
+    "recommend",
     "resource_allocation",
     "rmat",
     "roc_auc",
@@ -168,6 +180,7 @@ __all__ = [
     "top_links",
     "train_embedding",
     "triangles",
+    "walk_counts",
     "write_graph",
 ]
 

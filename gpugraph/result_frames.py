@@ -15,6 +15,7 @@ from gpugraph.graph.frames import is_frame, is_series, is_tabular
 from gpugraph.graph.ids import is_text
 from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.pairs import pair_rows
+from gpugraph.graph.sides import SidedIndex, ends_of, own_ids
 from gpugraph.linalg import Clustering, Solution
 from gpugraph.links import LinkTable, TopLinks
 
@@ -29,6 +30,9 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
     `target` instead. A vector becomes the column `value`, and a matrix becomes the columns `dim_0`,
     `dim_1`, ... In a mapping, each key takes the place of `value` or `dim`. Vectors are not copied,
     unless they must leave their device.
+
+    For a `BipartiteGraph`, the column `side` holds "left" or "right", and `node` holds the id
+    within that side. In a pair, `source` is the left id and `target` the right id.
 
     Parameters
     ----------
@@ -73,9 +77,10 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
         raise ModuleNotFoundError(
             f"to_frame needs {library}; install it, or pass library='pyarrow'"
         ) from error
-    keys = _keys(g, result, pairs)
-    columns = {name: _ids_at(g, rows) for name, rows in keys.items()}
-    count, unit = next(iter(keys.values())).shape[0], "node" if "node" in keys else "pair"
+    rows = _pair_rows(g, result, pairs)
+    columns = _id_columns(g, result, rows)
+    count = g.n_nodes if rows is None else rows.shape[0]
+    unit = "node" if rows is None else "pair"
     for name, given in _named(result).items():
         values = _values(g, name or "result", given, unit == "node")
         if values.ndim not in (1, 2) or values.shape[0] != count:
@@ -109,8 +114,8 @@ def _values(g: Graph, name: str, given: Any, is_by_node: bool) -> Any:
     return checked_array(name, given, "an array with a row for each node or pair")[1]
 
 
-def _keys(g: Graph, result: Any, pairs: Any) -> dict[str, Any]:
-    """Map the name of each id column to the rows of the nodes that it lists."""
+def _pair_rows(g: Graph, result: Any, pairs: Any) -> Any:
+    """Return the pairs of rows that `result` describes, or None if it has a row for each node."""
     if isinstance(result, FeatureTable | TopLinks):
         index = result._graph.storage.index if isinstance(result, FeatureTable) else result._index
         if index is not g.storage.index and index.on_host.tolist() != g.nodes.tolist():
@@ -118,19 +123,23 @@ def _keys(g: Graph, result: Any, pairs: Any) -> dict[str, Any]:
         if pairs is not None:
             raise ValueError(f"a {type(result).__name__} has its own ids; drop pairs=")
     if isinstance(result, TopLinks):
-        rows = move(result.rows, g.storage.backend)
-    elif pairs is not None:
-        rows = pair_rows(g, pairs)
-    elif isinstance(result, LinkTable):
+        return move(result.rows, g.storage.backend)
+    if pairs is None and isinstance(result, LinkTable):
         raise ValueError("a LinkTable does not keep its pairs; pass them as pairs=")
-    else:
-        return {"node": g.storage.backend.arange(g.n_nodes, g.storage.xp.int32)}
-    return {"source": rows[:, 0], "target": rows[:, 1]}
+    return None if pairs is None else pair_rows(g, pairs)
 
 
-def _ids_at(g: Graph, rows: Any) -> Any:
-    ids = g.storage.index.ids
-    return ids.take(to_numpy(rows)) if is_text(ids) else g.storage.xp.take(ids, rows)
+def _id_columns(g: Graph, result: Any, rows: Any) -> dict[str, Any]:
+    backend, index = g.storage.backend, g.storage.index
+    if rows is None and isinstance(index, SidedIndex):
+        return index.own_columns()
+    if rows is None:
+        return {"node": own_ids(index, backend.arange(g.n_nodes, backend.xp.int32))}
+    ends = result._ends if isinstance(result, TopLinks) else ends_of(index)
+    return {
+        name: own_ids(ids.to(backend), rows[:, end] - first)
+        for end, (name, (ids, first)) in enumerate(zip(("source", "target"), ends, strict=True))
+    }
 
 
 def _named(result: Any) -> Mapping[str, Any]:
@@ -143,7 +152,8 @@ def _named(result: Any) -> Mapping[str, Any]:
         case LinkTable():
             return result.features
         case TopLinks():
-            return {"rank": result.ranks, "score": result.scores}
+            marks = {} if result.no_history is None else {"no_history": result.no_history}
+            return {"rank": result.ranks, "score": result.scores, **marks}
         case Factors():
             return {"source": result.source, "target": result.target}
         case Clustering():

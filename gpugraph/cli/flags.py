@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 # Phrases that are replaced as a whole, because they are not simply an argument and its value.
 _PHRASES = {
+    "gg.recommend, or b.project within a side": "--score graph_filter",
     "g.to_undirected()": "--undirected",
     "take gg.largest_component(g)": "pass --largest-component",
     "gg.config(memory=...)": "--memory",

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TextIO
 
@@ -13,6 +13,7 @@ from gpugraph.backend import config
 from gpugraph.cli.id_slips import likely_slip
 from gpugraph.distributed import read as split
 from gpugraph.graph import Graph
+from gpugraph.graph.sides import SidedIndex, ends_of
 from gpugraph.io.edges.table import Column, Request
 from gpugraph.io.files import output_format
 from gpugraph.io.read import Reading, read_and_report
@@ -61,6 +62,10 @@ class GraphInput:
             help="Whether edges have a direction. Default: as the file declares, else undirected.",
         ),
     ] = None
+    bipartite: Annotated[
+        bool | None,
+        _reading(help="Whether sources and targets are different nodes, such as users and items."),
+    ] = None
     weight: Annotated[
         str | None,
         _reading(help="The column of weights, by name or by position from 1.", metavar="COLUMN"),
@@ -106,13 +111,18 @@ class GraphInput:
         self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path
     ) -> Graph:
         """Check that `output` can be written, and then read the graph."""
+        self.check_output(path, output, suffixes, *other_inputs)
+        return self.read(path, sys.stderr).graph
+
+    def check_output(
+        self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path
+    ) -> None:
         if output is not None:
             parts = [path] if self.scheduler is None else split.part_files(path)
             check_output(output, suffixes, *parts, *other_inputs)
-        return self.read(path, sys.stderr)
 
-    def read(self, path: Path, report: TextIO) -> Graph:
-        """Read the graph, and print a description of how it was read to `report`."""
+    def read(self, path: Path, report: TextIO, time: str | None = None) -> Reading:
+        """Read the graph and any column `time`, and describe how it was read to `report`."""
         if self.no_weight and self.weight is not None:
             raise ValueError("--weight and --no-weight contradict each other; pass one")
         request = Request(
@@ -124,6 +134,8 @@ class GraphInput:
             self.comments,
             self.encoding,
             self.decimal,
+            self.bipartite,
+            _column(time),
         )
         options: dict[str, Any] = {
             name: getattr(self, name) for name in ("directed", "duplicates", "dtype", "device")
@@ -136,11 +148,11 @@ class GraphInput:
             reading = split.read_and_report(parts, self.scheduler, request, **options)
         print(_describe(path, reading, self.duplicates), file=report)
         if not self.largest_component:
-            return reading.graph
+            return reading
         g = largest_component(reading.graph)
         kept = f"the largest component, with {g.n_nodes:,} nodes and {g.n_edges:,} edges"
         print(f"  kept:      {kept}", file=report)
-        return g
+        return replace(reading, graph=g)
 
 
 def check_output(output: Path, suffixes: Collection[str], *inputs: Path) -> None:
@@ -192,12 +204,19 @@ def _describe(path: Path, reading: Reading, duplicates: str | None) -> str:
     merged = f"{tally.rows - tally.edges:,} merged"
     if tally.mirrored:
         merged += f" ({tally.mirrored:,} of them listed in the opposite direction)"
-    ids = "string" if g.storage.index.is_text else "integer"
+    shape = f"direction: {'directed' if g.directed else 'undirected'}"
+    kinds = ["string" if index.is_text else "integer" for index, _ in ends_of(g.storage.index)]
+    nodes, loops = f"{g.n_nodes:,} nodes with {kinds[0]} ids", f" ({tally.loops:,} self-loops)"
+    if isinstance(sides := g.storage.index, SidedIndex):
+        shape, loops = "sides:     two", ""
+        nodes = (
+            f"{sides.left.count:,} left nodes with {kinds[0]} ids, "
+            f"{sides.right.count:,} right nodes with {kinds[1]} ids"
+        )
     return (
         f"{path}: {reading.format}, edges from {reading.ends_from}\n"
-        f"  direction: {'directed' if g.directed else 'undirected'}, {reading.direction_from}\n"
+        f"  {shape}, {reading.direction_from}\n"
         f"  weights:   {weights}\n"
         f"  rows:      {tally.rows:,} read, {merged}\n"
-        f"  graph:     {g.n_nodes:,} nodes with {ids} ids, "
-        f"{g.n_edges:,} edges ({tally.loops:,} self-loops), on {g.storage.place}"
+        f"  graph:     {nodes}, {g.n_edges:,} edges{loops}, on {g.storage.place}"
     ) + (f"\n  ids:       {slip}" if (slip := likely_slip(g)) else "")

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from gpugraph.graph import Graph
-from gpugraph.io.text.writer import node_column
+from gpugraph.graph.sides import ends_of, text_of
 
 _MOST_NODES = 100_000  # on larger graphs, the check would slow down reading
 _INTEGER = r"^(0|-?[1-9]\d*)$"
@@ -17,10 +17,12 @@ _INTEGER = r"^(0|-?[1-9]\d*)$"
 
 def likely_slip(g: Graph) -> str | None:
     """Return a note about an id that may be a typo, or None if there is no such id."""
-    if not g.storage.index.is_text or not 0 < g.n_nodes <= _MOST_NODES:
-        return None
-    nodes = node_column(g)
-    return _among_integers(nodes) or _look_alikes(nodes)
+    for index in dict.fromkeys(index for index, _ in ends_of(g.storage.index)):
+        if index.is_text and 0 < index.count <= _MOST_NODES:
+            nodes = text_of(index.ids)
+            if note := _among_integers(nodes) or _look_alikes(nodes):
+                return note
+    return None
 
 
 def _among_integers(nodes: Any) -> str | None:

@@ -1,7 +1,7 @@
 """Files of node features and labels, read into the Arrow tables that a neural network accepts."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,11 @@ from gpugraph.cli.typed_columns import as_classes, as_integers, index_columns, w
 from gpugraph.gnn.splits import split_names
 from gpugraph.graph import Graph, Storage
 from gpugraph.graph.columns import is_feature_name, is_id_name, is_same_name
-from gpugraph.graph.frame_ids import key_of
+from gpugraph.graph.frame_ids import key_of, named_key, sided_ids
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, as_ids, id_at
 from gpugraph.graph.labels import LabelColumn
+from gpugraph.graph.sides import SidedIndex
 from gpugraph.io.files import naming
 from gpugraph.io.table_files import TableFile
 from gpugraph.io.text.writer import node_column
@@ -36,6 +37,7 @@ class NodeFile:
         If no column matches the graph's ids, the first is used, provided that it has a name that a
         feature could have. The ids that the graph lacks are handled later, as `--unknown` says.
         """
+        file = _with_sided_ids(g, file)
         names, columns = file.columns.column_names, file.columns.columns
         for i, name in enumerate(names):
             if not g.storage.index.is_text and (i < 2 or not is_feature_name(name)):
@@ -111,12 +113,30 @@ class NodeFile:
                 "is not among the graph's nodes; pass --unknown add to add the ids in the "
                 "features file as isolated nodes, or --unknown drop to skip such rows",
             )
-        again = np.delete(known, np.unique(rows[known], return_index=True)[1])
-        if again.size:
-            raise self._fault(int(again[0]), "has a row already; keep only one row for each node")
+        self.refuse_repeats(rows, known)
         barred = {self.key, *index_columns(self.file)}
         table = table.select([i for i in range(table.num_columns) if i not in barred]).take(known)
         return table.add_column(0, "node", node_column(g).take(rows[known]))
 
+    def refuse_repeats(self, rows: np.ndarray, known: np.ndarray) -> None:
+        """Raise if two of the lines `known` have the same one of `rows`."""
+        again = np.delete(known, np.unique(rows[known], return_index=True)[1])
+        if again.size:
+            raise self._fault(int(again[0]), "has a row already; keep only one row for each node")
+
     def _fault(self, row: int, problem: str) -> ValueError:
         return self.file.fault(row, f"{id_at(as_ids('the ids', self.ids, HOST), row)!r} {problem}")
+
+
+def _with_sided_ids(g: Graph, file: TableFile) -> TableFile:
+    """For a two-sided graph, join a column `side` and the ids into names such as "left:7"."""
+    if not isinstance(index := g.storage.index, SidedIndex):
+        return file
+    frame = Frame(str(file.path), file.columns)
+    if (key := named_key(frame)) is None or not len(frame):
+        return file
+    if (names := sided_ids(frame)) is None:
+        index.require_sides(key.ids(HOST), f"{key} of {file.path}")
+        return file
+    table = file.columns.set_column(frame.names.index(key.name), "node", names)
+    return replace(file, columns=table.remove_column(frame.names.index(frame.side_name)))

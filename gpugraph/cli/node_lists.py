@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpugraph.backend import HOST, Array, to_numpy
-from gpugraph.graph import Graph, algorithm
+from gpugraph.backend.arguments import warn
+from gpugraph.graph import Graph, Storage, algorithm
 from gpugraph.graph.columns import id_column, is_id_name
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
+from gpugraph.graph.sides import ends_of
 from gpugraph.io.edges.table import Request
 from gpugraph.io.files import naming
 from gpugraph.io.parquet.file import is_parquet
@@ -32,6 +34,12 @@ from gpugraph.io.text.separators import SEPARATORS, split
 from gpugraph.io.text.writer import node_column
 
 
+def nodes_at_end(g: Graph, end: int) -> Graph:
+    """Return a graph, for lookups only, of the nodes that the first or second end of a pair has."""
+    index = ends_of(g.storage.index)[end][0]
+    return g if index is g.storage.index else Graph(Storage(index, None, 0, False, g.dtype))
+
+
 @algorithm()
 def read_pairs(g: Graph, path: Path, request: Request) -> tuple[Array, str]:
     """Read an edge list as pairs of node rows, in the order of the file.
@@ -44,7 +52,10 @@ def read_pairs(g: Graph, path: Path, request: Request) -> tuple[Array, str]:
         advice = "name the ends with source= and target=", "rename the ends source and target"
         raise ValueError(str(error).replace(*advice)) from None
     try:
-        rows = [_known_rows(g, ids) for ids in (table.source, table.target)]
+        rows = [
+            _known_rows(nodes_at_end(g, end), ids) + ends_of(g.storage.index)[end][1]
+            for end, ids in enumerate((table.source, table.target))
+        ]
     except RowError as error:
         is_header = error.row == 0 and table.header_unknown
         way_out = "; if this row names the columns, pass --pairs-header" * is_header
@@ -115,9 +126,22 @@ def _column_of_nodes(g: Graph, path: Path, encoding: str | None) -> tuple[Array,
 @algorithm(on_workers=True)
 def parse_nodes(g: Graph, text: str) -> Array:
     """Return the node rows of the ids in `text`, which is parsed as CSV."""
+    return _known_rows(g, _listed(text))
+
+
+@algorithm()
+def parse_basket(items: Graph, text: str) -> Any:
+    """Return those of the ids in `text` that are `items`, with a warning that counts the others."""
+    rows = rows_or_unknown(items, ids := _listed(text))
+    if unknown := ids.filter(to_numpy(rows < 0)).unique().to_pylist():
+        warn(f"{len(unknown):,} unknown item(s) in --basket, such as {unknown[0]!r}, were left out")
+    return items.ids_of(rows[rows >= 0])
+
+
+def _listed(text: str) -> Any:
     lines = csv.reader(text.splitlines(), skipinitialspace=True)
     ids = [cell.strip() for line in lines for cell in line]
-    return _known_rows(g, pa.array(filter(None, ids), pa.large_string()))
+    return pa.array(filter(None, ids), pa.large_string())
 
 
 def _unknown(name: object) -> str:

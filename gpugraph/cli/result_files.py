@@ -13,49 +13,63 @@ import pyarrow.compute as pc
 
 from gpugraph.backend import Array, to_numpy
 from gpugraph.graph import Graph
+from gpugraph.graph.ids import NodeIndex
 from gpugraph.io.files import open_output, output_format
 from gpugraph.io.parquet import file as parquet
 from gpugraph.io.text.writer import (
     CELLS_PER_PART,
     CELLS_PER_WRITE,
+    arrow_ids,
     node_column,
+    node_keys,
     runs_of,
     write_text,
 )
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_WORD2VEC = (".txt", ".vec", ".emb", ".w2v")
+WORD2VEC = (".txt", ".vec", ".emb", ".w2v")
 TABLE_SUFFIXES = (".parquet", *_SEPARATORS)
-VECTOR_SUFFIXES = (*TABLE_SUFFIXES, *_WORD2VEC)
+VECTOR_SUFFIXES = (*TABLE_SUFFIXES, *WORD2VEC)
 
 
 def write_features(g: Graph, columns: Mapping[str, Array], path: Path) -> None:
     """Write a table with a row for each node: its id, followed by `columns`."""
-    table = pa.table({"node": node_column(g), **{k: to_numpy(v) for k, v in columns.items()}})
-    write_parts(runs_of(table), path, table.select([0]))
+    keys = node_keys(g)
+    cells = dict(zip(keys.column_names, keys.columns, strict=True))
+    write_parts(runs_of(pa.table(cells | {k: to_numpy(v) for k, v in columns.items()})), path, keys)
 
 
-def write_pairs(g: Graph, rows: Array, columns: Mapping[str, Array], path: Path | None) -> None:
-    """Write a table with a line for each pair in `rows`: its two ids, followed by `columns`."""
-    nodes, count = node_column(g), rows.shape[0]
-    named = {"source": rows[:, 0], "target": rows[:, 1], **columns}
+def write_pairs(
+    ends: list[tuple[NodeIndex, int]], rows: Array, columns: Mapping[str, Array], path: Path | None
+) -> None:
+    """Write a table with a line for each pair in `rows`: its two ids, followed by `columns`.
+
+    `ends` holds the ids that each column of `rows` refers to, as `ends_of` returns them.
+    """
+    lists = {index: arrow_ids(index.ids) for index in {index for index, _ in ends}}
+    count, size = rows.shape[0], CELLS_PER_PART // (2 + len(columns))
 
     def part(first: int) -> Any:
-        end = min(first + CELLS_PER_PART // len(named), count)
-        cells = {name: to_numpy(values[first:end]) for name, values in named.items()}
-        return pa.table(cells | {side: nodes.take(cells[side]) for side in ("source", "target")})
+        some = slice(first, min(first + size, count))
+        pairs = to_numpy(rows[some, :])
+        ids = (lists[index].take(pairs[:, end] - start) for end, (index, start) in enumerate(ends))
+        cells = dict(zip(("source", "target"), ids, strict=True))
+        return pa.table(cells | {name: to_numpy(values[some]) for name, values in columns.items()})
 
-    firsts, keys = range(0, max(count, 1), CELLS_PER_PART // len(named)), None
-    if len(firsts) > 1 and g.storage.index.is_text:
-        used = np.zeros(g.n_nodes, bool)
-        used[to_numpy(rows)] = True
-        keys = pa.table({"node": nodes.filter(used)})
+    firsts, keys = range(0, max(count, 1), size), None
+    if len(firsts) > 1 and any(index.is_text for index in lists):
+        texts = []
+        for places, (index, start) in zip(to_numpy(rows).T, ends, strict=True):
+            used = np.zeros(index.count, bool)
+            used[places - start] = True
+            texts += [lists[index].filter(used)] * index.is_text
+        keys = pa.table({"node": pa.concat_arrays(texts)})
     write_parts(map(part, firsts), path, keys)
 
 
 def check_ids_fit(g: Graph, path: Path) -> None:
     """Raise if `write_vectors` could not write the ids of `g` to `path`."""
-    if g.storage.index.is_text and output_format(path, VECTOR_SUFFIXES) in _WORD2VEC:
+    if g.storage.index.is_text and output_format(path, VECTOR_SUFFIXES) in WORD2VEC:
         nodes = node_column(g)
         bad = pc.match_substring_regex(nodes, r"^$|[\s\pZ]").index(True).as_py()
         if bad >= 0:
@@ -71,11 +85,10 @@ def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
     The CSV writer is not used for word2vec text, because it would put quotes around the ids.
     """
     check_ids_fit(g, path)
-    keys = pa.table({"node": node_column(g)})
-    parts = vector_parts(keys, vectors)
-    if output_format(path, VECTOR_SUFFIXES) not in _WORD2VEC:
-        write_parts(parts, path, keys)
+    if output_format(path, VECTOR_SUFFIXES) not in WORD2VEC:
+        write_parts(vector_parts(keys := node_keys(g), vectors), path, keys)
         return
+    parts = vector_parts(pa.table({"node": node_column(g)}), vectors)
     with open_output(path) as stream:
         stream.write(f"{vectors.shape[0]} {vectors.shape[1]}\n".encode())
         for part in (run for each in parts for run in runs_of(each, 8 * CELLS_PER_WRITE)):

@@ -18,8 +18,10 @@ from gpugraph.distributed import blocks
 from gpugraph.distributed.store import Peer
 from gpugraph.graph import Graph, build
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, id_at, is_text
+from gpugraph.graph.kinds import refuse_merged_sides
 from gpugraph.io.edges.id_checks import check_ids
 from gpugraph.io.edges.id_columns import as_text
+from gpugraph.io.edges.sides import DECLARES_SIDES
 from gpugraph.io.edges.table import EdgeTable, Request
 from gpugraph.io.native.file import is_native
 from gpugraph.io.read import read_table
@@ -29,6 +31,7 @@ Edges = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # source rows, target 
 Stretch = tuple[int, int]  # a chunk of edges: the part's position, and the chunk's first row
 
 _SORTED_AT_ONCE = 1 << 20
+WITHOUT_WORKERS = "workers cannot read two sides, so read the graph in one process"
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,11 @@ def _read_part(path: Path, options: Options) -> EdgeTable:
         raise ValueError(f"{path} is a native file, which holds a whole graph; pass it alone")
     table = read_table(path, options.request, options.directed, False)
     with _naming(path, table):
+        if table.declares_sides:
+            raise ValueError(f"{DECLARES_SIDES}; {WITHOUT_WORKERS}")
         check_ids(table, as_written=options.has_names)
+        if options.request.bipartite is None:
+            refuse_merged_sides(HOST, table.end_names, table.source, table.target)
         if is_text(table.source) != is_text(table.target):
             raise TypeError("source and target mix integer and string ids; convert one of them")
         if table.weight is not None:

@@ -15,10 +15,10 @@ from gpugraph.backend.devices import device_or_default
 from gpugraph.distributed.agreement import agreed, check_layouts
 from gpugraph.distributed.blocks import balanced_runs
 from gpugraph.distributed.graph import SplitStorage, partition
-from gpugraph.distributed.parts import Options, Parts, Summary, union
+from gpugraph.distributed.parts import WITHOUT_WORKERS, Options, Parts, Summary, union
 from gpugraph.distributed.workers import Held, Workers
 from gpugraph.graph import Graph, build
-from gpugraph.graph.ids import NodeIndex, is_text
+from gpugraph.graph.ids import NodeIndex, are_names, is_text
 from gpugraph.io import read as local
 from gpugraph.io.edges.table import Request
 from gpugraph.io.native.file import is_native
@@ -34,6 +34,7 @@ def read_graph(
     client: Any = None,
     *,
     directed: bool | None = None,
+    bipartite: bool | None = None,
     weight: str | int | None = None,
     source: str | int | None = None,
     target: str | int | None = None,
@@ -73,6 +74,9 @@ def read_graph(
     directed : bool, optional
         Whether the edges are directed. By default the graph is what the parts declare, and it is
         undirected if they declare nothing.
+    bipartite : False, optional
+        Confirms that equal ids are the same node, where the names of the columns leave doubt. For a
+        graph with two sides, use `gg.read_graph` and then `partition`.
     weight : str, int or False, optional
         The column of the weights, by name or by position counted from 1. Pass False to ignore the
         weights. By default a column holds the weights only if it has a name such as `weight`, or if
@@ -144,7 +148,9 @@ def read_graph(
     ...     gg.degree(gg.distributed.read_graph(folder))
     array([1, 2, 1])
     """
-    request = Request(source, target, weight, header, separator, comments, encoding, decimal)
+    request = Request(
+        source, target, weight, header, separator, comments, encoding, decimal, bipartite
+    )
     options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
     return read_and_report(part_files(parts), client, request, directed=directed, **options).graph
 
@@ -211,9 +217,9 @@ def read_and_report(
         return replace(
             whole, graph=partition(whole.graph, client, device=device_or_default(device or None))
         )
-    options = Options(
-        request, directed, duplicates, build.real_dtype(dtype), local.are_names(nodes)
-    )
+    if request.bipartite:
+        raise ValueError(WITHOUT_WORKERS)
+    options = Options(request, directed, duplicates, build.real_dtype(dtype), are_names(nodes))
     workers = Workers(client, device)
     try:
         return _read_on(workers, paths, options, nodes)

@@ -6,6 +6,8 @@ train on random walks, train on sampled edges, or factorise a matrix of node sim
 
 from gpugraph.embedding.edge_models import graph_factorization, line
 from gpugraph.embedding.eigenmaps import laplacian_eigenmaps
+from gpugraph.embedding.extension import extend_embedding
+from gpugraph.embedding.fastrp import fastrp
 from gpugraph.embedding.hope import Factors, hope
 from gpugraph.embedding.log_matrices import grarep, netmf
 from gpugraph.embedding.node2vec import deepwalk, node2vec

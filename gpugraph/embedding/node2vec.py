@@ -1,16 +1,19 @@
 """DeepWalk and node2vec, which train a skip-gram model on random walks as they are generated."""
 
+from typing import Any
+
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import check_choice, check_integer, check_positive
 from gpugraph.backend.progress import progress_bar
 from gpugraph.embedding.batched import BatchedTrainer
 from gpugraph.embedding.corpus import BYTES_PER_NODE, Corpus, noise_table
+from gpugraph.embedding.extension import starting_vectors
 from gpugraph.embedding.skipgram import MOST_SCORES, ROW_ALIGNMENT, Batch, FusedTrainer, Model
 from gpugraph.embedding.training import MOST_DIMENSIONS, refuse_divergence
 from gpugraph.embedding.walks import WALK_WEIGHTS, make_walker
 from gpugraph.graph import Graph, algorithm
 from gpugraph.kernels.random import fill_centred, resolve_seed, stream
-from gpugraph.linalg.tall import map_rows
+from gpugraph.linalg.tall import change_rows, map_rows
 
 _MOST_TARGET_FLOATS = 1 << 16
 _FINAL_SHARE_OF_RATE = 1e-4
@@ -32,6 +35,7 @@ def node2vec(
     negatives: int = 5,
     epochs: int = 1,
     learning_rate: float = 0.025,
+    start: Any = None,
     solver: str = "fused",
     deterministic: bool = False,
     weighted: bool = True,
@@ -76,6 +80,10 @@ def node2vec(
         The number of passes over the walks. Every pass uses the same walks, in a new order.
     learning_rate : float, default=0.025
         The initial learning rate. It falls linearly to almost 0 during training.
+    start : tuple (nodes, vectors), optional
+        An earlier embedding to go on from, as `extend_embedding` takes it, with `dim` columns. New
+        nodes start where that function puts them. The result stays in about the same space, and a
+        node that is in no training pair keeps its vector.
     solver : {"fused", "batched"}, default="fused"
         "fused" trains with one fast kernel. "batched" trains the same model with the slower array
         code that `train_embedding` uses.
@@ -98,7 +106,8 @@ def node2vec(
     Raises
     ------
     ValueError
-        If a weight is negative, if an option is out of range, or if training diverges.
+        If a weight is negative, if an option is out of range, or if training diverges. Also if
+        `start` has another dimension than `dim`.
     MemoryError
         If the computation would exceed the memory budget.
 
@@ -130,12 +139,13 @@ def node2vec(
     backend, xp, n, seed = g.storage.backend, g.storage.xp, g.n_nodes, resolve_seed(seed)
 
     width = -(-dim // ROW_ALIGNMENT) * ROW_ALIGNMENT
+    earlier = None if start is None else starting_vectors(g, start, dim, weighted)
     tables = FusedTrainer.tables_needed(backend, deterministic and solver == "fused")
     batch_size = _walks_per_batch(backend, n * (4 * width * tables + BYTES_PER_NODE), length)
     walker = make_walker(g, backend.arange(n, xp.int32), p, q, weighted, seed)
     corpus = Corpus(backend, walker, g.storage.adjacency(weighted).row_sums() > 0, rounds, length)
     if corpus.n_walks == 0:
-        return backend.zeros((n, dim), xp.float32)
+        return backend.zeros((n, dim), xp.float32) if earlier is None else earlier
     corpus.survey(batch_size, seed)
 
     vectors, contexts = (backend.zeros((n, width), xp.float32) for _ in range(2))
@@ -146,6 +156,14 @@ def node2vec(
     noise = noise_table(backend, corpus.visits)
     model = Model(backend, vectors, contexts, noise, window, negatives, in_flight)
     train = BatchedTrainer(model) if solver == "batched" else FusedTrainer(model, deterministic)
+
+    if earlier is not None:
+        # The earlier context vectors are gone. One round learns them anew, and its changes to the
+        # vectors themselves are undone, since they followed contexts that meant nothing yet.
+        _restore(backend, vectors, earlier)
+        for walks, numbers in corpus.batches(batch_size, seed, epochs, rounds=1):
+            train(Batch(walks, numbers, stream(seed, "contexts"), rate, 0.0))
+        _restore(backend, vectors, earlier)
 
     total, done = epochs * corpus.n_walks, 0
     slope = -rate * (1 - _FINAL_SHARE_OF_RATE) / total
@@ -161,7 +179,19 @@ def node2vec(
     del model, train, contexts
     refuse_divergence(backend, [vectors], rate)
     masked = backend.empty((n, dim), xp.float32), (corpus.visits > 0)[:, None], vectors[:, :dim]
+    if earlier is not None:
+        return map_rows(backend, xp.where, *masked, earlier)
     return map_rows(backend, lambda visited, rows: xp.where(visited, rows, 0.0), *masked)
+
+
+def _restore(backend: Backend, vectors: Array, earlier: Array) -> None:
+    """Copy the rows of `earlier` that are not zero into the first columns of `vectors`."""
+    xp, dim = backend.xp, earlier.shape[1]
+
+    def copy(rows: Array, old: Array) -> None:
+        rows[:, :dim] = xp.where(xp.any(old != 0, axis=1, keepdims=True), old, rows[:, :dim])
+
+    change_rows(backend, copy, vectors, earlier)
 
 
 @algorithm("a random walk", weights=WALK_WEIGHTS)
@@ -175,6 +205,7 @@ def deepwalk(
     negatives: int = 5,
     epochs: int = 1,
     learning_rate: float = 0.025,
+    start: Any = None,
     solver: str = "fused",
     deterministic: bool = False,
     weighted: bool = True,
@@ -208,6 +239,10 @@ def deepwalk(
         The number of passes over the walks. Every pass uses the same walks, in a new order.
     learning_rate : float, default=0.025
         The initial learning rate. It falls linearly to almost 0 during training.
+    start : tuple (nodes, vectors), optional
+        An earlier embedding to go on from, as `extend_embedding` takes it, with `dim` columns. New
+        nodes start where that function puts them. The result stays in about the same space, and a
+        node that is in no training pair keeps its vector.
     solver : {"fused", "batched"}, default="fused"
         "fused" trains with one fast kernel. "batched" trains the same model with the slower array
         code that `train_embedding` uses.
@@ -230,7 +265,8 @@ def deepwalk(
     Raises
     ------
     ValueError
-        If a weight is negative, if an option is out of range, or if training diverges.
+        If a weight is negative, if an option is out of range, or if training diverges. Also if
+        `start` has another dimension than `dim`.
     MemoryError
         If the computation would exceed the memory budget.
 
@@ -257,6 +293,7 @@ def deepwalk(
         negatives=negatives,
         epochs=epochs,
         learning_rate=learning_rate,
+        start=start,
         solver=solver,
         deterministic=deterministic,
         weighted=weighted,

@@ -90,6 +90,46 @@ def differ_beyond_rounding(xp: Any, a: Array, b: Array, among: Any = True) -> Ar
     return beyond
 
 
+def has_two_sides(bipartite: bool | None, directed: bool | None) -> bool:
+    """Check the argument `bipartite` against `directed`, and return it."""
+    check_choice("bipartite", bipartite, (None, False, True))
+    check_choice("directed", directed, (None, False, True))
+    if bipartite and directed:
+        raise ValueError("a two-sided graph has no directions; leave out directed=True")
+    return bool(bipartite)
+
+
+def side_nodes(name: str, nodes: Any) -> tuple[Any, Any]:
+    """Check an argument that holds something for each of the two sides."""
+    if nodes is None:
+        return None, None
+    if not isinstance(nodes, tuple) or len(nodes) != 2:
+        raise TypeError(f"{name} must be a tuple (left, right), since the graph has two sides")
+    return nodes
+
+
+def common_length(columns: dict[str, Any]) -> int:
+    """Return the length of the named columns of an edge list, and raise if they differ in it."""
+    lengths = {k: len(v) if is_text(v) else v.shape[0] for k, v in columns.items() if v is not None}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"the edge arrays must be of one length, not {lengths}")
+    return max(lengths.values())
+
+
+def edges_of_sparse(
+    origin: Backend, backend: Backend, matrix: Any, dtype: np.dtype
+) -> tuple[Array, Array, Array | None]:
+    """Return the rows, columns and weights of the entries that are not 0. Ones give no weights."""
+    with origin.active():
+        rows, columns, values = origin.sparse_entries(matrix)
+    with backend.active():
+        weights = as_weights("weight", values, backend, dtype)
+        present = weights != 0
+        weights = weights[present]
+        ends = move(rows, backend)[present], move(columns, backend)[present]
+        return *ends, weights if bool(backend.xp.any(weights != 1)) else None
+
+
 def from_ids(
     backend: Backend,
     ends: list[Any],
@@ -111,12 +151,10 @@ def from_ids(
     )
     weights = None if weight is None else as_weights("weight", weight, backend, dtype)
     columns = {"source": source, "target": target, "weight": weights}
-    lengths = {k: len(v) if is_text(v) else v.shape[0] for k, v in columns.items() if v is not None}
-    if len(set(lengths.values())) > 1:
-        raise ValueError(f"the edge arrays must be of one length, not {lengths}")
+    count = common_length(columns)
     if is_text(source) != is_text(target):
         raise TypeError("source and target mix integer and string ids; convert one to the other")
-    require_build_memory(backend, lengths["source"], weights is not None or duplicates is not None)
+    require_build_memory(backend, count, weights is not None or duplicates is not None)
     if nodes is None:
         index = NodeIndex.found_in(backend, source, target)
     else:

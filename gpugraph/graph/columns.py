@@ -21,6 +21,7 @@ _PART = "train|training|val|validation|test|testing"
 _MASK_NAME = re.compile(rf"({_PART}|valid)[\s_.-]?(?:mask|set)|i[sn]_({_PART})|(train)", re.I)
 
 _WEIGHT_NAME = re.compile(r"(edge|link|tie|total)?[\s_.-]?weights?( ?\(.*\)|:\w+)?|wg?t", re.I)
+_TIME_NAME = re.compile(r"(.* )?(time|timestamp|ts|t|date|datetime|day|year|at)s?")
 END_NAMES = [
     ("source", "target"),
     ("source", "destination"),
@@ -115,6 +116,12 @@ def weight_column(names: Sequence[Hashable]) -> int | None:
             "weight="
         )
     return next(iter(plain or found), None)
+
+
+def time_column(names: Sequence[Hashable]) -> int | None:
+    """Return the position of the only column with a name such as `time` or `date`, or None."""
+    found = [i for i, name in enumerate(names) if _TIME_NAME.fullmatch(words_of(str(name)))]
+    return found[0] if len(found) == 1 else None
 
 
 def named_ends(names: list[str]) -> tuple[int, int] | None:

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from gpugraph.backend.arrays import checked_array
 from gpugraph.backend.devices import backend_of_sparse, is_gpu_frame
 from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph import build
-from gpugraph.graph.columns import weight_column
 from gpugraph.graph.edge_index import checked_edge_index
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true
+from gpugraph.graph.kinds import refuse_merged_sides
 from gpugraph.graph.partitions import checked_partition
 from gpugraph.graph.requirements import algorithm
 from gpugraph.graph.storage import Storage
@@ -57,6 +57,12 @@ class Graph(KeepsDevice):
 
     __slots__ = ("__weakref__", "storage")
     storage: Storage  # for the authors of algorithms
+    _two_sided: ClassVar[Any]
+
+    def __init_subclass__(cls, two_sided: bool = False) -> None:
+        """Learn of `BipartiteGraph`, whose package depends on this one and cannot be imported."""
+        if two_sided:
+            Graph._two_sided = cls
 
     def __init__(self, storage: Any = None, *args: object, **kwargs: object) -> None:
         if not isinstance(storage, Storage):
@@ -148,6 +154,7 @@ class Graph(KeepsDevice):
         weight: Any = None,
         *,
         directed: bool = False,
+        bipartite: bool | None = None,
         nodes: Any = None,
         duplicates: str | None = None,
         dtype: Any = "float64",
@@ -171,6 +178,10 @@ class Graph(KeepsDevice):
             with a name such as `weight` or `edge_weights` is used, if there is one.
         directed : bool, default=False
             Whether the edges have directions.
+        bipartite : bool, optional
+            Whether the two columns hold different nodes even where their ids are equal. True gives
+            a `BipartiteGraph`, for which `nodes` is a tuple `(left, right)`. By default the graph
+            is plain, and columns such as `user_id` and `item_id` are refused if they share an id.
         nodes : sequence of ids or int, optional
             The ids of all nodes in the order that you want, or a number `n` for the ids `0..n-1`.
             By default the nodes are the ids that occur in the edges, in sorted order.
@@ -196,7 +207,7 @@ class Graph(KeepsDevice):
             all strings.
         ValueError
             If a column is missing or contains a null, or if two columns could hold the weights.
-            Also if `from_edges` refuses the edges.
+            Also if `bipartite` is needed, or if `from_edges` refuses the edges.
 
         Examples
         --------
@@ -207,12 +218,17 @@ class Graph(KeepsDevice):
         table = Frame("frame", frame)
         if is_gpu_frame(frame):  # text ids pass through the host, and would select the CPU
             device = backend_for(device, frame).name
-        if weight is None:
-            others = ["" if name in (source, target) else name for name in table.names]
-            weight = None if (place := weight_column(others)) is None else table.names[place]
-        names = [source, target] + [weight] * (weight is not None and weight is not False)
-        options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
-        return cls.from_edges(*map(table.column, names), directed=directed, **options)
+        options = {"duplicates": duplicates, "dtype": dtype, "device": device}
+        columns = table.edge_columns(source, target, weight)
+        if build.has_two_sides(bipartite, directed):
+            left, right = build.side_nodes("nodes", nodes)
+            return cls._two_sided.from_edges(
+                *columns, left_nodes=left, right_nodes=right, **options
+            )
+        if bipartite is None:
+            with (backend := backend_for(device, *columns)).active():
+                refuse_merged_sides(backend, (source, target), *columns[:2])
+        return cls.from_edges(*columns, directed=directed, nodes=nodes, **options)
 
     @classmethod
     def from_edge_index(
@@ -329,17 +345,11 @@ class Graph(KeepsDevice):
         backend = origin if device is None else backend_named(device)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"the adjacency matrix must be square, not of shape {matrix.shape}")
-        with origin.active():
-            rows, columns, values = origin.sparse_entries(matrix)
+        edges = build.edges_of_sparse(origin, backend, matrix, dtype)
         with backend.active():
             index = NodeIndex.given(backend, matrix.shape[0] if nodes is None else nodes)
             if index.count != matrix.shape[0]:
                 raise ValueError(f"nodes has {index.count:,} ids for {matrix.shape[0]:,} rows")
-            weights = build.as_weights("weight", values, backend, dtype)
-            present = weights != 0
-            weights = weights[present]
-            ends = move(rows, backend)[present], move(columns, backend)[present]
-            edges = (*ends, weights if bool(backend.xp.any(weights != 1)) else None)
             try:
                 g = cls(Storage.from_rows(index, edges, directed is not False, dtype))
             except build.RepeatError as error:
@@ -689,17 +699,12 @@ class Graph(KeepsDevice):
         >>> gg.grid_graph(3, 3).subgraph([0, 1, 3, 4]).n_edges
         4
         """
-        backend, xp = self.storage.backend, self.storage.xp
+        backend = self.storage.backend
         index = NodeIndex.given(backend, as_ids("nodes", nodes, backend))
         self.storage.index.rows_of(index.ids)
         if index.count == 0:
             index = NodeIndex(backend, self.storage.index.ids[:0])
-        new_rows = index.find(self.storage.index.ids)
-        source, target, weights = self.storage.edge_rows()
-        source, target = xp.take(new_rows, source), xp.take(new_rows, target)
-        kept = (source >= 0) & (target >= 0)
-        edges = source[kept], target[kept], None if weights is None else weights[kept]
-        return type(self)(Storage.from_rows(index, edges, self.directed, self.dtype))
+        return type(self)(self.storage.induced(index, index.find(self.storage.index.ids)))
 
     @algorithm()
     def contract(self, labels: Any) -> "Graph":
@@ -740,7 +745,7 @@ class Graph(KeepsDevice):
         xp, (parts, names) = self.storage.xp, checked_partition(self.storage.index, labels)
         source, target, weights = self.storage.edge_rows()
         edges = xp.take(parts, source), xp.take(parts, target), weights
-        return type(self)(Storage.from_rows(names, edges, self.directed, self.dtype, "sum"))
+        return Graph(Storage.from_rows(names, edges, self.directed, self.dtype, "sum"))
 
     def __repr__(self) -> str:
         direction = "directed" if self.directed else "undirected"
@@ -750,5 +755,5 @@ class Graph(KeepsDevice):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        index = NodeIndex(self.storage.backend, self.storage.index.ids)
+        index = self.storage.index.to(self.storage.backend)  # without its cached lookups
         return self._of, (index, self.storage.matrix, self.n_edges, self.directed, self.dtype)

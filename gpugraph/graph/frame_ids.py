@@ -7,9 +7,9 @@ different ids, the frame is refused as ambiguous.
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
-from gpugraph.backend import Array, Backend
+from gpugraph.backend import HOST, Array, Backend
 from gpugraph.graph.columns import (
     id_column,
     is_feature_name,
@@ -19,6 +19,7 @@ from gpugraph.graph.columns import (
 )
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
+from gpugraph.graph.sides import SIDES, SidedIndex, text_of, with_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,20 @@ def named_key(frame: Frame) -> Key | None:
     return None if place is None else keys[place]
 
 
+def sided_ids(frame: Frame) -> Any:
+    """Return names such as "left:7" if the frame has ids and a column of sides, and else None."""
+    if frame.side_name is None or (key := named_key(frame)) is None:
+        return None
+    sides = text_of(frame.column(frame.side_name))
+    if not {side.lower() for side in sides.unique().to_pylist()} <= {*SIDES}:
+        return None
+    return as_ids(frame.name, with_side(sides, text_of(key.ids(HOST))), HOST)
+
+
+def _has_sided_names(index: NodeIndex) -> bool:
+    return bool(index.count) and str(id_at(index.ids, 0)).startswith(("left:", "right:"))
+
+
 def rows_by_ids(index: NodeIndex, ids: Any) -> Array | None:
     """Return each node's position in `ids`, or -1 where it is absent.
 
@@ -161,6 +176,9 @@ def node_rows(index: NodeIndex, frame: Frame, in_order: bool = False) -> tuple[A
 
     With `in_order`, a frame that has no ids is assumed to be in the order of the nodes.
     """
+    if index.is_text and (names := sided_ids(frame)) is not None and _has_sided_names(index):
+        rows = NodeIndex.given(index.backend, names, frame.name).find(index.ids)
+        return rows, [*cast(Key, named_key(frame)).columns, frame.side_name]
     backend, key = index.backend, key_of(index, frame, first_column=not in_order)
     if key is None and in_order and _may_be_in_order(index, frame):
         if len(frame) != index.count:
@@ -169,6 +187,8 @@ def node_rows(index: NodeIndex, frame: Frame, in_order: bool = False) -> tuple[A
     if key is None:
         raise _without_ids(index, frame)
     ids = key.ids(backend)
+    if isinstance(index, SidedIndex) and len(frame):
+        index.require_sides(ids, f"{key} of {frame.name}")
     if is_text(ids) != index.is_text and len(frame) and index.count:
         kind = "strings" if index.is_text else "integers"
         raise TypeError(f"the node ids are {kind}; convert {key} of {frame.name}")

@@ -6,8 +6,9 @@ from typing import Any
 
 from gpugraph.backend import Array, Backend, as_array, move
 from gpugraph.backend.devices import is_gpu_frame
-from gpugraph.graph.columns import is_feature_name, is_same_name
+from gpugraph.graph.columns import is_feature_name, is_same_name, named_ends, weight_column
 from gpugraph.graph.ids import RowError, is_text
+from gpugraph.graph.kinds import are_different_kinds, names_a_kind
 
 
 def is_frame(table: Any) -> bool:
@@ -94,6 +95,7 @@ class Frame:
 
     def feature_names(self, but: Sequence[Any] = ()) -> list[Any]:
         """Return the names of all columns except the ids, labels, split and those in `but`."""
+        but = [*but, *filter(None, [self.side_name])]
         names = [
             name
             for name in self.names
@@ -115,6 +117,35 @@ class Frame:
         if len(names) != 1:
             raise ValueError(f"{self.name} has {len(names):,} columns besides its ids; keep one")
         return names[0]
+
+    def end_names(self, way_out: str, but: Any = None) -> list[Any]:
+        """Return the names of the two columns that hold the ends of pairs, if they are clear."""
+        names = [name for name in self.names if but is None or name != but]
+        if places := named_ends(list(map(str, names))):
+            return [names[place] for place in places]
+        kinds = list(filter(names_a_kind, names))
+        if len(kinds) == 2 and are_different_kinds(*kinds):
+            return kinds
+        if len(names) != 2:
+            listed = ", ".join(map(repr, self.names[:8]))
+            raise ValueError(
+                f"it is unclear which of {listed} in {self.name} are the ends; {way_out}"
+            )
+        return names
+
+    def edge_columns(self, source: Any, target: Any, weight: Any) -> list[Any]:
+        """Return the two ends, and the weights if there are any. None looks for them by name."""
+        ends = [self.column(source), self.column(target)]
+        if weight is None:
+            others = ["" if name in (source, target) else name for name in self.names]
+            weight = False if (place := weight_column(others)) is None else self.names[place]
+        return ends if weight is False else [*ends, self.column(weight)]
+
+    @property
+    def side_name(self) -> Any:
+        """The name of the column in which `to_frame` gives each node's side, or None."""
+        name = self.named(("side",))
+        return name if name is not None and self.holds_text(name) else None
 
     def holds_floats(self, name: Any) -> bool:
         return self._frame.get_column(name).dtype.is_float()

@@ -4,6 +4,7 @@ Integer ids stay on the device. String ids are handled on the host, with Arrow.
 """
 
 import numbers
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -84,6 +85,14 @@ def _is_tensor(value: Any) -> bool:
 def plain_count(count: Any) -> Any:
     """Convert a 0-dimensional tensor, such as `edge_index.max() + 1`, to a Python number."""
     return count.tolist() if _is_tensor(count) else count
+
+
+def are_names(nodes: Any) -> bool:
+    """Return whether the argument `nodes` lists string ids."""
+    if nodes is None or isinstance(plain_count(nodes), numbers.Integral):
+        return False
+    first = nodes[:1] if isinstance(nodes, Sequence) or hasattr(nodes, "shape") else nodes
+    return is_text(as_ids("nodes", first, HOST))
 
 
 def _through_arrow(name: str, values: Any, keep_codes: bool) -> Any:

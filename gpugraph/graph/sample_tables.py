@@ -12,6 +12,7 @@ from gpugraph.graph.frame_ids import (
     named_key,
     possible_keys,
     rows_by_ids,
+    sided_ids,
 )
 from gpugraph.graph.frames import Frame, NullError, is_frame, is_tabular
 from gpugraph.graph.ids import NodeIndex, first_true, id_at, is_text
@@ -59,13 +60,15 @@ def _keys(backend: Backend, frame: Frame) -> list[tuple[Key, Any]]:
     keys = [key for key in possible_keys(frame) if key.level is not None or not key.is_named]
     with suppress(ValueError):  # several id columns may all refer to other things than the rows
         keys = [key for key in [named_key(frame)] if key is not None] + keys
+        if (names := sided_ids(frame)) is not None:
+            return [(keys[0], names)]
     return [(key, ids) for key in keys if (ids := key.ids_if_any(backend)) is not None]
 
 
 def sample_ids(backend: Backend, name: str, given: Any) -> NodeIndex | None:
     """Return the ids of the rows as an index, or None if they have no distinct ids."""
     if is_feature_table(given):
-        return given._graph.storage.index.to(backend)
+        return NodeIndex(backend, given._graph.storage.index.to(backend).ids)  # without sides
     for _, ids in _keys(backend, Frame(name, given)) if is_frame(given) else ():
         with suppress(ValueError):
             return NodeIndex.given(backend, ids)

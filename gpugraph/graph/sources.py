@@ -27,12 +27,13 @@ def is_one_id(sources: Any) -> bool:
     return isinstance(sources, str | numbers.Integral) or getattr(sources, "ndim", 1) == 0
 
 
-def rows_of(g: Graph, name: str, ids: Any) -> Array:
+def rows_of(g: Graph, name: str, ids: Any, side: str | None = None) -> Array:
     """Return a vector of rows for one id or several. `name` is the argument's name, for errors."""
     if isinstance(ids, set | frozenset):
         ids = list(ids)
     try:
-        rows = g.storage.rows_of(name, [ids] if isinstance(ids, str | numbers.Integral) else ids)
+        listed = [ids] if isinstance(ids, str | numbers.Integral) else ids
+        rows = g.storage.rows_of(name, listed, side)
     except RowError as error:
         raise ValueError(f"{name}: {error.problem if is_one_id(ids) else error}") from None
     if rows.ndim > 1:

@@ -13,6 +13,7 @@ from gpugraph.backend.devices import is_array, without_gpu_frame
 from gpugraph.graph import build
 from gpugraph.graph.adjacency import Adjacency
 from gpugraph.graph.ids import NodeIndex, as_ids, is_text
+from gpugraph.graph.sides import SidedIndex
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows, transposed
 
@@ -105,10 +106,11 @@ class Storage:
         upper = source <= target
         return source[upper], target[upper], None if weights is None else weights[upper]
 
-    def rows_of(self, name: str, ids: Any) -> Array:
+    def rows_of(self, name: str, ids: Any, side: str | None = None) -> Array:
         """Return the rows of `ids`, in an array of the same shape.
 
-        An unknown id raises `RowError`. `name` is the argument's name, for error messages.
+        An unknown id raises `RowError`. `name` is the argument's name, for error messages. In a
+        two-sided graph, the ids are those of `side` if it is given.
         """
         shape: tuple[int, ...] = (-1,)
         if isinstance(ids, list | tuple) and ids and isinstance(ids[0], list | tuple):
@@ -116,7 +118,18 @@ class Storage:
         if is_array(ids := without_gpu_frame(ids)) and not is_text(ids):
             origin, ids = as_array(ids)
             shape, ids = ids.shape, origin.xp.reshape(ids, (-1,))
-        return self.xp.reshape(self.index.rows_of(as_ids(name, ids, self.backend)), shape)
+        ids, index = as_ids(name, ids, self.backend), self.index
+        if side is not None and isinstance(index, SidedIndex):
+            return self.xp.reshape(index.rows_on(side, ids), shape)
+        return self.xp.reshape(index.rows_of(ids), shape)
+
+    def induced(self, index: NodeIndex, new_rows: Array) -> "Storage":
+        """Return the subgraph on `index`. `new_rows` holds each node's row in it, or -1."""
+        source, target, weights = self.edge_rows()
+        source, target = self.xp.take(new_rows, source), self.xp.take(new_rows, target)
+        kept = (source >= 0) & (target >= 0)
+        edges = source[kept], target[kept], None if weights is None else weights[kept]
+        return self.from_rows(index, edges, self.directed, self.dtype)
 
     def plain_undirected(self) -> "Storage":
         """Return an undirected, unweighted copy. Without weights, opposite edges always merge."""

@@ -87,23 +87,21 @@ def read_matrix(path: Path, encoding: str | None = None) -> Any:
 
 
 def read_edges(text: TextFile, request: Request, directed: bool | None) -> EdgeTable:
-    """Read a square matrix as an edge table, with a node for each row."""
+    """Read a matrix as an edge table. One that is not square has two sides."""
     if request.source or request.target or request.weight not in (None, False, 3):
         raise ValueError("Matrix Market has fixed columns; drop source=, target= and weight=")
     matrix = _read(text, request.weight is not False)
     (n, width), listed = matrix.shape, len(matrix.rows)
-    if n != width:
-        raise ValueError(f"an adjacency matrix must be square, but this one is {n:,} x {width:,}")
+    declared = Declaration.among(matrix.comments)
+    declares_sides = declared.bipartite or n != width
+    has_sides = declares_sides or request.bipartite
     source, target, values = matrix.rows, matrix.columns, matrix.values
-    if directed or matrix.symmetry != "symmetric":
+    if directed or has_sides or matrix.symmetry != "symmetric":
         source, target, values = matrix.with_mirrors()
-    first = Declaration.among(matrix.comments).first_id
-    if not -(2**63) <= first <= 2**63 - max(n, 1):
-        raise ValueError(f"its first-id={first} gives ids that do not fit int64; correct it")
-    nodes = narrowed(np.arange(n) + first)
-    source, target = (rows.astype(nodes.dtype, copy=False) for rows in (source, target))
-    source += first
-    target += first
+    first_column = declared.first_right_id if declared.bipartite else declared.first_id
+    HOST.require_memory(32 * width, f"a matrix of {width:,} columns", "use a smaller one")
+    rows, source = _numbered_from(declared.first_id, n, source)
+    columns, target = _numbered_from(first_column, width, target)
     weighted = values is not None and listed > 0
     return EdgeTable(
         source,
@@ -114,8 +112,20 @@ def read_edges(text: TextFile, request: Request, directed: bool | None) -> EdgeT
         "the values" if weighted else None,
         lambda row: matrix.place_of(row) if row < listed else "the mirror of an entry",
         matrix.symmetry != "symmetric",
-        nodes=nodes,
+        nodes=(rows, columns) if has_sides else rows,
+        declares_sides=declares_sides,
     )
+
+
+def _numbered_from(first: int, count: int, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ids of `count` rows or columns, and those at `places`, which are overwritten."""
+    if not -(2**63) <= first <= 2**63 - max(count, 1):
+        raise ValueError(f"its first-id={first} gives ids that do not fit int64; correct it")
+    nodes = narrowed(np.arange(count) + first)
+    ids = places.astype(nodes.dtype, copy=False)
+    if count:
+        ids += first
+    return nodes, ids
 
 
 def _read(text: TextFile, wants_values: bool) -> _Matrix:

@@ -1,20 +1,22 @@
 """`read_graph`, which detects a file's format, builds the graph and records how it was read."""
 
-import numbers
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpugraph.backend import HOST, backend_named
+from gpugraph.backend import HOST, Backend, backend_named
 from gpugraph.backend.arguments import check_choice, warn
 from gpugraph.graph import Graph, Storage, build
-from gpugraph.graph.ids import RowError, as_ids, is_text, plain_count
+from gpugraph.graph.ids import RowError, are_names
+from gpugraph.graph.kinds import refuse_merged_sides
+from gpugraph.graph.sides import SidedIndex, ends_of
 from gpugraph.io import matrix_market
 from gpugraph.io.edges.id_checks import check_ids
 from gpugraph.io.edges.id_columns import as_text
+from gpugraph.io.edges.sides import has_sides, two_sided_graph
 from gpugraph.io.edges.table import EdgeTable, Request
 from gpugraph.io.files import as_path, naming
 from gpugraph.io.native import file as native
@@ -22,10 +24,11 @@ from gpugraph.io.parquet.edges import read_parquet_edges
 from gpugraph.io.parquet.file import is_parquet
 from gpugraph.io.text.edge_list import NOTHING, read_edge_list
 from gpugraph.io.text.reader import open_text
-from gpugraph.io.text.writer import node_column
+from gpugraph.io.text.writer import arrow_ids
 from gpugraph.kernels.edge_keys import entry_rows
 
 EVERY_ROW_MIRRORED = "since every edge is listed both ways"
+_BY_DEFAULT = "by default"
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,14 @@ class Reading:
     weight_from: str | None
     direction_from: str
     tally: build.Tally
+    times: Any = None  # the source, target and time of each row, if the request names that column
 
 
 def read_graph(
     path: str | os.PathLike[str],
     *,
     directed: bool | None = None,
+    bipartite: bool | None = None,
     weight: str | int | None = None,
     source: str | int | None = None,
     target: str | int | None = None,
@@ -80,6 +85,11 @@ def read_graph(
         Whether the edges are directed. By default the graph is what the file declares, and it is
         undirected if the file declares nothing. In that case, a warning is given if some edges are
         listed in both directions and others are not.
+    bipartite : bool, optional
+        Whether the sources and the targets are different nodes even where their ids are equal, as
+        users and items are. True gives a `BipartiteGraph`. So does a file that declares two sides,
+        such as a Matrix Market file that is not square, or KONECT's `bip`. Otherwise, columns such
+        as `user_id` and `item_id` that share an id are an error unless you pass True or False.
     weight : str, int or False, optional
         The column of the weights, by name or by position counted from 1. Pass False to ignore the
         weights. By default a column holds the weights only if it has a name such as `weight` or
@@ -106,7 +116,7 @@ def read_graph(
     nodes : array-like or int, optional
         All node ids in the order wanted, including isolated nodes. An integer `n` stands for the
         ids 0 to `n - 1`. By default the graph has the nodes that the format lists, or else the ids
-        that occur in the edges, sorted.
+        that occur in the edges, sorted. With two sides, pass a tuple `(left, right)`.
     duplicates : {"sum", "mean", "min", "max", "count"}, optional
         How to combine the rows of a repeated edge into one weight. By default unweighted repeats
         are merged, and so are the two directions of an undirected edge if their weights are equal.
@@ -150,7 +160,9 @@ def read_graph(
     ...     gg.read_graph(path)
     <Graph: 2 nodes, 1 edges, undirected, weighted, float64 on cpu>
     """
-    request = Request(source, target, weight, header, separator, comments, encoding, decimal)
+    request = Request(
+        source, target, weight, header, separator, comments, encoding, decimal, bipartite
+    )
     options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
     return read_and_report(as_path(path), request, directed=directed, **options).graph
 
@@ -168,11 +180,12 @@ def read_and_report(
 ) -> Reading:
     """Read a graph as `read_graph` does, and return it with a record of how it was read."""
     check_request(request, directed, duplicates)
-    backend, asked, path = backend_named(device), directed, path.expanduser()
+    backend, path = backend_named(device), path.expanduser()
     if native.is_native(path):
         g, loops = _read_native(path, request)
         dtype = g.dtype if dtype is None else build.real_dtype(dtype)
         as_stored = directed in (None, g.directed) and dtype == g.dtype
+        as_stored &= request.bipartite is not False or not isinstance(g.storage.index, SidedIndex)
         if as_stored and request.weight is not False and nodes is None and duplicates is None:
             tally = build.Tally(g.n_edges, g.n_edges, loops, 0)
             origins = _native_origins(g.weighted)
@@ -185,38 +198,70 @@ def read_and_report(
                 f"{path}: it is empty; if the graph has no edges, give the file the header "
                 "source,target"
             )
-    directed, has_names = bool(table.directed) if asked is None else asked, are_names(nodes)
+    if request.time is not None and table.times is None:
+        raise ValueError(f"{path} has no column of times; leave out time=")
+    with naming(path):
+        is_two_sided = has_sides(table, request.bipartite, directed)
+    build_graph = _two_sided if is_two_sided else partial(_plain, path, request.bipartite, directed)
     try:
         with backend.active():
-            check_ids(table, as_written=has_names)
-            nodes = table.nodes if nodes is None else nodes
-            ends = [table.source, table.target]
-            table.source = table.target = None
-            if has_names:  # although the file's ids may all look like integers
-                ends = list(map(as_text, ends))
-            options = {"directed": directed, "nodes": nodes, "duplicates": duplicates}
-            index, matrix, tally = build.from_ids(
-                backend, ends, table.weight, dtype=dtype, **options
-            )
-            g = Graph(Storage(index, matrix, tally.edges, directed, dtype))
-            why = "as asked" if asked is not None else "as the file declares"
-            may_undirect = directed and table.mirrors_undirect and asked is duplicates is None
-            if may_undirect and g.storage.is_symmetric():
-                g, why = g.to_undirected(), EVERY_ROW_MIRRORED
-                tally = replace(tally, edges=g.n_edges, mirrored=g.n_edges - tally.loops)
+            reading = build_graph(backend, table, nodes, duplicates, dtype)
     except RowError as error:
         raise ValueError(f"{path}: {table.place_of(error.row)}: {error.problem}") from None
-    if asked is None and table.directed is None:
-        why = "by default"
-        warn_about_mirrors(path, tally)
-    return Reading(g, table.format, table.ends_from, table.weight_from, why, tally)
+    if reading.direction_from == _BY_DEFAULT:
+        warn_about_mirrors(path, reading.tally)
+    return reading
+
+
+def _plain(
+    path: Path,
+    bipartite: bool | None,
+    asked: bool | None,
+    backend: Backend,
+    table: EdgeTable,
+    nodes: Any,
+    duplicates: str | None,
+    dtype: Any,
+) -> Reading:
+    """Build a graph with one kind of node. `asked` is the caller's argument `directed`."""
+    directed, has_names = bool(table.directed) if asked is None else asked, are_names(nodes)
+    check_ids(table, as_written=has_names)
+    if bipartite is None:
+        with naming(path):
+            refuse_merged_sides(HOST, table.end_names, table.source, table.target)
+    ends = [table.source, table.target]
+    table.source = table.target = None
+    if has_names:  # although the file's ids may all look like integers
+        ends = list(map(as_text, ends))
+    times = None if table.times is None else (*ends, table.times)
+    nodes = table.nodes if nodes is None else nodes
+    options = {"directed": directed, "nodes": nodes, "duplicates": duplicates}
+    index, matrix, tally = build.from_ids(backend, ends, table.weight, dtype=dtype, **options)
+    g = Graph(Storage(index, matrix, tally.edges, directed, dtype))
+    why = "as asked" if asked is not None else "as the file declares"
+    may_undirect = directed and table.mirrors_undirect and asked is duplicates is None
+    if may_undirect and g.storage.is_symmetric():
+        g, why = g.to_undirected(), EVERY_ROW_MIRRORED
+        tally = replace(tally, edges=g.n_edges, mirrored=g.n_edges - tally.loops)
+    why = _BY_DEFAULT if asked is None and table.directed is None else why
+    return Reading(g, table.format, table.ends_from, table.weight_from, why, tally, times)
+
+
+def _two_sided(backend: Backend, table: EdgeTable, *options: Any) -> Reading:
+    g, tally = two_sided_graph(backend, table, *options)
+    why = "as the file declares" if table.declares_sides else "as asked"
+    times = None if table.times is None else (table.source, table.target, table.times)
+    return Reading(g, table.format, table.ends_from, table.weight_from, why, tally, times)
 
 
 def _read_native(path: Path, request: Request) -> tuple[Graph, int]:
-    if request.source or request.target or request.weight or request.separator:
+    if request.source or request.target or request.weight or request.separator or request.time:
         raise ValueError(f"{path} is a native graph file, so it has no columns or layout to choose")
     with naming(path):
-        return native.read_native(path)
+        g, loops = native.read_native(path)
+    if request.bipartite and not isinstance(g.storage.index, SidedIndex):
+        raise ValueError(f"{path} holds a graph with one kind of node; leave out bipartite=True")
+    return g, loops
 
 
 def _edges_of(g: Graph, weighted: bool, both_ways: bool) -> EdgeTable:
@@ -224,19 +269,24 @@ def _edges_of(g: Graph, weighted: bool, both_ways: bool) -> EdgeTable:
 
     With `both_ways`, each undirected edge is listed in both directions.
     """
-    matrix, nodes = g.storage.matrix, node_column(g)
+    matrix, has_two_sides = g.storage.matrix, isinstance(g.storage.index, SidedIndex)
+    (left, _), (right, first) = ends_of(g.storage.index)
+    nodes = arrow_ids(left.ids), arrow_ids(right.ids)
     arcs = (
-        (entry_rows(matrix), matrix.indices, matrix.values) if both_ways else g.storage.edge_rows()
+        (entry_rows(matrix), matrix.indices, matrix.values)
+        if both_ways and not has_two_sides
+        else g.storage.edge_rows()
     )
     weights = arcs[2] if weighted else None
     return EdgeTable(
-        nodes.take(arcs[0]),
-        nodes.take(arcs[1]),
+        nodes[0].take(arcs[0]),
+        nodes[1].take(arcs[1] - first),
         weights,
         *_native_origins(weights is not None),
         lambda row: f"edge {row + 1:,}",
         g.directed,
-        nodes=nodes,
+        nodes=nodes if has_two_sides else nodes[0],
+        declares_sides=has_two_sides,
     )
 
 
@@ -252,6 +302,7 @@ def check_request(request: Request, directed: bool | None, duplicates: str | Non
         ("comments", request.comments),
     ):
         check_choice(name, flag, (None, False, True))
+    build.has_two_sides(request.bipartite, directed)
     check_choice("duplicates", duplicates, build.DUPLICATES)
     check_choice("decimal", request.decimal, (None, ".", ","))
     mark = request.separator
@@ -268,14 +319,6 @@ def read_table(path: Path, request: Request, directed: bool | None, progress: bo
             if matrix_market.is_meant(path, text):
                 return matrix_market.read_edges(text, request, directed)
             return read_edge_list(path, text, request, directed)
-
-
-def are_names(nodes: Any) -> bool:
-    """Return whether the argument `nodes` lists string ids."""
-    if nodes is None or isinstance(plain_count(nodes), numbers.Integral):
-        return False
-    first = nodes[:1] if isinstance(nodes, Sequence) or hasattr(nodes, "shape") else nodes
-    return is_text(as_ids("nodes", first, HOST))
 
 
 def warn_about_mirrors(path: Path, tally: build.Tally) -> None:

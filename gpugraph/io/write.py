@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ import pyarrow.compute as pc
 from gpugraph.backend import to_numpy
 from gpugraph.backend.arguments import check_choice
 from gpugraph.graph import Graph, algorithm
+from gpugraph.graph.ids import id_at
+from gpugraph.graph.sides import SidedIndex, ends_of
 from gpugraph.io.declaration import Declaration
 from gpugraph.io.edges.id_columns import as_integers
 from gpugraph.io.files import as_path, open_output, output_format
 from gpugraph.io.native import file as native
 from gpugraph.io.parquet import file as parquet
+from gpugraph.io.table_files import is_text
 from gpugraph.io.text.formulas import escaping
-from gpugraph.io.text.writer import node_column, runs_of, write_rows, write_text
+from gpugraph.io.text.writer import arrow_ids, runs_of, write_rows, write_text
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t", ".edges": "\t"}
 _WITH_COMMENTED_HEADER = (".txt", ".edges")
@@ -36,8 +40,8 @@ def write_graph(
     Matrix Market (.mtx). They are read back with their nodes sorted. To compress text, add .gz,
     .bz2, .xz or .zst to the name.
 
-    Every format keeps the weights, and whether the graph is directed. An existing file is replaced
-    only after the new one is complete.
+    Every format keeps the weights, and whether the graph is directed or has two sides. An existing
+    file is replaced only after the new one is complete.
 
     Parameters
     ----------
@@ -85,70 +89,100 @@ def write_graph(
         if suffix == native.SUFFIX:
             native.write_native(g, stream)
             return
-        columns = zip(("source", "target", "weight"), g.storage.edge_rows(), strict=True)
-        edges = pa.table({name: to_numpy(each) for name, each in columns if each is not None})
+        ends, rows = ends_of(g.storage.index), g.storage.edge_rows()
+        columns = {
+            name: to_numpy(rows[i]) - ends[i][1] for i, name in enumerate(("source", "target"))
+        }
+        edges = pa.table(columns | ({} if rows[2] is None else {"weight": to_numpy(rows[2])}))
+        sides = g.storage.index if isinstance(g.storage.index, SidedIndex) else None
+        declared = Declaration(g.directed, bipartite=sides is not None)
+        # The lists of ids: one for all nodes, or one for each side.
+        lists = [arrow_ids(index.ids) for index, _ in ends[: 1 + declared.bipartite]]
         if suffix == ".mtx":
-            _write_matrix_market(g, edges, stream, allow_loss)
+            _write_matrix_market(declared, edges, lists, stream, allow_loss)
             return
-        nodes, linked = node_column(g), np.zeros(g.n_nodes, bool)
-        linked[edges[0].to_numpy()] = linked[edges[1].to_numpy()] = True
-        parts = _with_ids(edges, nodes)
+        linked = [np.zeros(len(ids), bool) for ids in lists]
+        linked[0][edges[0].to_numpy()] = linked[-1][edges[1].to_numpy()] = True
+        parts = _with_ids(edges, lists)
         if suffix == ".parquet":
-            implied = linked.all() and nodes.equals(nodes.sort())
-            schema = next(_with_ids(edges[:0], nodes)).schema
-            parquet.write_edges(parts, schema, g.directed, None if implied else nodes, stream)
+            listed = [
+                None if has_edge.all() and ids.equals(ids.sort()) else ids
+                for ids, has_edge in zip(lists, linked, strict=True)
+            ]
+            schema = next(_with_ids(edges[:0], lists)).schema
+            parquet.write_edges(parts, schema, declared, listed, stream)
             return
-        if not (linked.all() or allow_loss):
+        if not ((has_edge := np.concatenate(linked)).all() or allow_loss):
             raise ValueError(
-                f"an edge list cannot hold the graph's {np.sum(~linked):,} isolated node(s), such "
-                f"as {nodes[int(linked.argmin())].as_py()!r}; {_WAYS_OUT}"
+                f"an edge list cannot hold the graph's {np.sum(~has_edge):,} isolated node(s), "
+                f"such as {id_at(g.storage.index.ids, int(has_edge.argmin()))!r}; {_WAYS_OUT}"
             )
-        _write_edge_list(g, parts, nodes.filter(linked), path, suffix, stream)
+        texts = [ids.filter(used) for ids, used in zip(lists, linked, strict=True) if is_text(ids)]
+        names = pa.concat_arrays([pa.array([], pa.large_string()), *texts])
+        if sides is not None:
+            declared = replace(declared, text_ids=bool(texts), integer_side=sides.integer_side)
+        elif texts and as_integers(names) is not None:
+            declared = replace(declared, text_ids=True)
+        _write_edge_list(declared, g.weighted, parts, names, path, suffix, stream)
 
 
-def _with_ids(edges: Any, ids: Any) -> Iterator[Any]:
-    """Yield the edges in chunks, with each endpoint's row number replaced by its id."""
+def _with_ids(edges: Any, lists: list[Any]) -> Iterator[Any]:
+    """Yield the edges in chunks, with each endpoint's place in its list replaced by its id."""
     for run in runs_of(edges):
-        ends = [ids.take(rows) for rows in run.columns[:2]]
+        ends = lists[0].take(run[0]), lists[-1].take(run[1])
         yield pa.table([*ends, *run.columns[2:]], run.column_names)
 
 
 def _write_edge_list(
-    g: Graph, parts: Iterator[Any], nodes: Any, path: Path, suffix: str, stream: Any
+    declared: Declaration,
+    weighted: bool,
+    parts: Iterator[Any],
+    names: Any,
+    path: Path,
+    suffix: str,
+    stream: Any,
 ) -> None:
-    text_ids, separator = g.storage.index.is_text, _SEPARATORS[suffix]
-    if text_ids and len(bad := nodes.filter(pc.match_substring_regex(nodes, r"^$|[\r\n\x00]"))):
+    """Write the edges as text. `names` holds all of their ids that are strings."""
+    if len(bad := names.filter(pc.match_substring_regex(names, r"^$|[\r\n\x00]"))):
         raise ValueError(f"a text file cannot keep the id {bad[0].as_py()!r}; use .parquet")
-    declaration = Declaration(g.directed, text_ids and as_integers(nodes) is not None)
-    commented = suffix in _WITH_COMMENTED_HEADER
+    separator, commented = _SEPARATORS[suffix], suffix in _WITH_COMMENTED_HEADER
     # A comment may break other CSV readers, so write it only if reading back needs it.
-    if commented or declaration != Declaration(False):
-        stream.write(f"# {declaration}\n".encode())
+    if commented or declared != Declaration(False):
+        stream.write(f"# {declared}\n".encode())
     if not commented:
-        write_text(parts, stream, separator, path, pa.table({"node": nodes}))
+        write_text(parts, stream, separator, path, pa.table({"node": names}))
         return
-    stream.write(f"# {separator.join(['source', 'target', 'weight'][: 2 + g.weighted])}\n".encode())
+    stream.write(f"# {separator.join(['source', 'target', 'weight'][: 2 + weighted])}\n".encode())
     for part in parts:
         write_rows(part, stream, separator)
 
 
-def _write_matrix_market(g: Graph, edges: Any, stream: Any, allow_loss: bool) -> None:
-    n, ids = g.n_nodes, g.nodes
-    first, numbers = 1, np.arange(1, n + 1)
-    if n and not g.storage.index.is_text and int(ids.max()) - int(ids.min()) == n - 1:
-        first, numbers = int(ids.min()), ids - ids.min() + 1
-    elif n and not allow_loss:
+def _write_matrix_market(
+    declared: Declaration, edges: Any, lists: list[Any], stream: Any, allow_loss: bool
+) -> None:
+    firsts, numbers = zip(*(_numbered(ids, allow_loss) for ids in lists), strict=True)
+    declared = replace(declared, first_id=firsts[0], first_right_id=(*firsts, 1)[1])
+    is_symmetric = not (declared.directed or declared.bipartite)
+    kind = "real" if edges.num_columns > 2 else "pattern"
+    kind += " symmetric" if is_symmetric else " general"
+    size = f"{len(lists[0])} {len(lists[-1])} {len(edges)}"
+    stream.write(f"%%MatrixMarket matrix coordinate {kind}\n% {declared}\n{size}\n".encode())
+    for part in _with_ids(edges, list(numbers)):
+        ends = part.columns[:2]
+        if is_symmetric:  # the format asks for the lower triangle
+            ends = [pc.max_element_wise(*ends), pc.min_element_wise(*ends)]
+        weights = [column.cast(pa.float64()) for column in part.columns[2:]]
+        write_rows(pa.table([*ends, *weights], part.column_names), stream, " ")
+
+
+def _numbered(nodes: Any, allow_loss: bool) -> tuple[int, Any]:
+    """Return the id of a matrix's first row, and each node's row counted from 1."""
+    n, ids = len(nodes), None if is_text(nodes) else nodes.to_numpy()
+    if n and ids is not None and int(ids.max()) - int(ids.min()) == n - 1:
+        return int(ids.min()), pa.array(ids - ids.min() + 1)
+    if n and not allow_loss:
         raise ValueError(
             f"Matrix Market holds only ids that are consecutive integers, and the graph's are not; "
             f"{_WAYS_OUT} to number the nodes in the order of g.nodes, from 1"
         )
-    kind = f"{'real' if g.weighted else 'pattern'} {'general' if g.directed else 'symmetric'}"
-    declaration = Declaration(g.directed, first_id=first)
-    head = f"%%MatrixMarket matrix coordinate {kind}\n% {declaration}\n{n} {n} {len(edges)}\n"
-    stream.write(head.encode())
-    for part in _with_ids(edges, pa.array(numbers)):
-        ends = part.columns[:2]
-        if not g.directed:  # the format asks for the lower triangle
-            ends = [pc.max_element_wise(*ends), pc.min_element_wise(*ends)]
-        weights = [column.cast(pa.float64()) for column in part.columns[2:]]
-        write_rows(pa.table([*ends, *weights], part.column_names), stream, " ")
+    return 1, pa.array(np.arange(1, n + 1))

@@ -89,6 +89,10 @@ def marks_size(matrix: Csr) -> int:
     return matrix.n_rows if matrix.backend.lanes == 1 else 1
 
 
+def _bytes_of(xp: Any, dtype: Any) -> int:
+    return (xp.iinfo if xp.isdtype(dtype, "integral") else xp.finfo)(dtype).bits // 8
+
+
 def share_jobs(
     backend: Backend,
     job_kernel: Kernel,
@@ -115,7 +119,7 @@ def share_jobs(
         return some.stop, [backend.zeros((some.stop, length), dtype) for length, dtype in scratch]
 
     xp = backend.xp
-    size = sum(length * xp.iinfo(dtype).bits // 8 for length, dtype in scratch) + 1
+    size = sum(length * _bytes_of(xp, dtype) for length, dtype in scratch) + 1
     slots = min(jobs, backend.teams_at_once())
     if slots * size > backend.best_tile // 64:
         slots = min(slots, max(1, backend.memory_budget() // (4 * size)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from gpugraph.backend import Array, Backend
+from gpugraph.kernels.dense import put
 from gpugraph.kernels.scatter_add import put_rows
 from gpugraph.kernels.sparse_algebra import grouped
 
@@ -54,6 +55,16 @@ class BySource:
         """
         part = self._part(place)
         return self._targets[part], self._places[part] - place.start
+
+    def runs(self) -> tuple[Array, Array, Array]:
+        """Return the sources, the bounds of their pairs, and the targets of the sorted pairs."""
+        return self.sources, self._starts, self._targets
+
+    def in_given_order(self, scores: Array) -> Array:
+        """Put the scores of the sorted pairs back in the original order of the pairs."""
+        out = self.backend.empty(scores.shape[0], scores.dtype)
+        put(self.backend, out, self._order, scores)
+        return out
 
     def pick(self, use_tables: Callable[[Array, TableUse], None]) -> Array:
         """Return the score of each pair, in the original order of the pairs.

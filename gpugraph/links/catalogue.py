@@ -1,12 +1,12 @@
 """The names of the link scores, and the options that each score takes."""
 
 from collections.abc import Mapping
-from inspect import Parameter, signature
+from inspect import signature
 from typing import Any, Protocol
 
 from gpugraph.backend import Array
 from gpugraph.graph import Graph
-from gpugraph.links import distance, walk_sums
+from gpugraph.links import counts, distance, walk_sums
 from gpugraph.links.by_source import TableUse
 from gpugraph.links.local import LOCAL
 
@@ -27,6 +27,7 @@ class GlobalScore(Protocol):
 
 _GLOBAL: dict[str, tuple[Any, Any]] = {
     "pair_distance": (distance.pair_distance, distance.PathLengths),
+    "walk_counts": (counts.walk_counts, counts.WalkCounts),
     "katz_index": (walk_sums.katz_index, walk_sums.KatzIndex),
     "lhn_index": (walk_sums.lhn_index, walk_sums.LeichtIndex),
     "rooted_pagerank": (walk_sums.rooted_pagerank, walk_sums.RootedPageRank),
@@ -39,8 +40,7 @@ def options_of(name: str) -> list[str]:
     """Return the names of the keyword options that the score `name` takes."""
     if name not in _GLOBAL:
         return []
-    parameters = signature(_GLOBAL[name][0]).parameters.values()
-    return [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
+    return list(signature(_GLOBAL[name][0]).parameters)[2:]  # after the graph and the pairs
 
 
 def check_options(name: str, options: Mapping[str, Any], known: list[str]) -> None:
@@ -52,6 +52,8 @@ def check_options(name: str, options: Mapping[str, Any], known: list[str]) -> No
             )
 
 
-def global_score(g: Graph, name: str, options: Mapping[str, Any]) -> GlobalScore:
+def global_score(
+    g: Graph, name: str, options: Mapping[str, Any]
+) -> GlobalScore | counts.WalkCounts:
     """Set up the global score `name` on `g`, with the given options."""
     return _GLOBAL[name][1](g, **options)

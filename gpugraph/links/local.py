@@ -9,6 +9,7 @@ from typing import Any
 from gpugraph.backend import Array
 from gpugraph.graph import Graph, algorithm
 from gpugraph.graph.pairs import pair_rows
+from gpugraph.graph.sides import SidedIndex
 from gpugraph.kernels.csr import Csr
 from gpugraph.links import overlap_kernels
 
@@ -51,6 +52,16 @@ LOCAL = {
     "preferential_attachment": Recipe(overlap_kernels.ATTACHMENT),
     "lhn_local": Recipe(overlap_kernels.LEICHT),
 }
+OVERLAPS = tuple(name for name in LOCAL if name != "preferential_attachment")
+
+
+def refuse_overlap_across_sides(g: Graph, name: str) -> None:
+    """Raise a ValueError for a score that would be 0 for every pair of a two-sided graph."""
+    if name in OVERLAPS and isinstance(g.storage.index, SidedIndex):
+        raise ValueError(
+            f"{name} is 0 between the sides of a graph, since they share no neighbour; use "
+            "walk_counts or gg.recommend, or b.project within a side"
+        )
 
 
 class LocalScores:
@@ -78,6 +89,7 @@ class LocalScores:
 
 
 def _score(g: Graph, pairs: Any, name: str) -> Array:
+    refuse_overlap_across_sides(g, name)
     return LocalScores(g.storage.simple_matrix(), pair_rows(g, pairs))[name]
 
 

@@ -9,8 +9,9 @@ from gpugraph.backend.arguments import check_choice, checked_names
 from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.graph import Graph, algorithm, require
 from gpugraph.graph.pairs import pair_rows
+from gpugraph.graph.sides import SidedIndex
 from gpugraph.links.catalogue import SCORES, check_options, global_score, options_of
-from gpugraph.links.local import LOCAL, LocalScores
+from gpugraph.links.local import LOCAL, LocalScores, refuse_overlap_across_sides
 from gpugraph.links.vectors import OPERATORS, checked_embedding, combine
 
 Chosen = Mapping[str, Mapping[str, Any]]  # maps the name of each feature to its options
@@ -106,7 +107,8 @@ def link_features(
         score options, pass a mapping from each name to a mapping of its options. The default is the
         eight local scores, and also "hadamard" if there is an embedding. The local scores are
         "common_neighbors", "jaccard", "sorensen", "salton", "resource_allocation", "adamic_adar",
-        "preferential_attachment" and "lhn_local".
+        "preferential_attachment" and "lhn_local". For a `BipartiteGraph`, "walk_counts" and
+        "preferential_attachment" take their place.
     embedding : array-like of shape (n_nodes, dim), or data frame, optional
         The vectors for the operators. An array has a row for each of `g.nodes`, in that order. A
         data frame is matched with the nodes by its ids.
@@ -140,7 +142,7 @@ def link_features(
     array([0.5])
     """
     if features is None:
-        features = [*LOCAL] if embedding is None else [*LOCAL, "hadamard"]
+        features = [*default_scores(g), *["hadamard"] * (embedding is not None)]
     if not isinstance(features, Mapping):
         features = {name: {} for name in checked_names("features", features)}
     return LinkTable(
@@ -148,10 +150,18 @@ def link_features(
     )
 
 
+def default_scores(g: Graph) -> list[str]:
+    """Return the names of the quick scores that can tell the pairs of `g` apart."""
+    is_two_sided = isinstance(g.storage.index, SidedIndex)
+    return ["walk_counts", "preferential_attachment"] if is_two_sided else [*LOCAL]
+
+
 @algorithm()
 def features_of_rows(g: Graph, pairs: Array, chosen: Chosen, embedding: Any) -> dict[str, Array]:
     """Compute the `chosen` features for pairs of rows, and return them by name."""
     _check(chosen, embedding)
+    for name in chosen:
+        refuse_overlap_across_sides(g, name)
     points = None if embedding is None else checked_embedding(g, "embedding", embedding)
     first_local = next((name for name in chosen if name in LOCAL), None)
     local = (

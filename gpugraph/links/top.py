@@ -2,66 +2,24 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from gpugraph.backend import Array, move, to_numpy
+from gpugraph.backend import Array, move
 from gpugraph.backend.arguments import check_choice, check_integer
-from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.backend.progress import progress_bar
 from gpugraph.graph import Graph, algorithm, over_sources, require
-from gpugraph.graph.ids import NodeIndex
 from gpugraph.graph.runs import joined_runs
-from gpugraph.graph.sources import rows_of
-from gpugraph.kernels.heaps import NOBODY, BestNodes
-from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.graph.sides import SidedIndex
+from gpugraph.kernels.heaps import BestNodes
 from gpugraph.links.catalogue import SCORES, GlobalScore, check_options, global_score, options_of
-from gpugraph.links.local import LOCAL
+from gpugraph.links.counts import WalkCounts
+from gpugraph.links.local import LOCAL, refuse_overlap_across_sides
 from gpugraph.links.top_k_of_overlaps import best_by_overlap
 from gpugraph.links.top_k_of_tables import offer_table
+from gpugraph.links.top_result import Question, TopLinks, distinct_rows, listed, room_for_links
 from gpugraph.links.vectors import METRICS, best_by_vectors, checked_embedding
 from gpugraph.paths.components import connected_components
-
-_BYTES_PER_LINK = 72
-
-
-@dataclass(frozen=True, eq=False)
-class TopLinks(KeepsDevice):
-    """The recommended links, as `top_links` returns them.
-
-    The links are grouped by the node that they are recommended for, and each node's best link comes
-    first. The arrays are on the graph's device, and `len` gives the number of links.
-
-    Attributes
-    ----------
-    rows : array of shape (n_links, 2)
-        Each node and the node recommended to it, as int32 positions in `g.nodes`.
-    scores : array of shape (n_links,)
-        The score of each link. Counts are int64, and all other scores are float64.
-    ranks : array of shape (n_links,)
-        The rank of each link among those of its node, as int32. The best link has rank 1.
-    """
-
-    rows: Array
-    scores: Array
-    ranks: Array
-    _index: NodeIndex = field(repr=False)
-
-    def ids(self) -> np.ndarray:
-        """Return the links as pairs of node ids.
-
-        Returns
-        -------
-        numpy.ndarray of shape (n_links, 2)
-            The id of each node and the id of the node recommended to it, on the host.
-        """
-        return self._index.on_host[to_numpy(self.rows)]
-
-    def __len__(self) -> int:
-        return self.rows.shape[0]
 
 
 @algorithm(on_workers=True)
@@ -83,6 +41,10 @@ def top_links(
 
     A link is listed only if its score is above 0, or for "pair_distance" only if the distance is
     finite. So a node may get fewer than `k` links, or none.
+
+    In a `BipartiteGraph`, the links go from left nodes to right nodes, and `nodes` and `candidates`
+    hold the ids of those sides. Such nodes share no neighbour, so choose a score such as
+    "walk_counts", or use `recommend`.
 
     Parameters
     ----------
@@ -139,15 +101,17 @@ def top_links(
     ([['Arya', 'Sam']], array([1]))
     """
     backend, xp, k = g.storage.backend, g.storage.xp, check_integer("k", k, minimum=1)
-    sources = _distinct_rows(g, "nodes", nodes)
-    others = xp.sort(_distinct_rows(g, "candidates", candidates))
-    count, k = sources.shape[0], max(1, min(k, others.shape[0]))
-    job = f"holding {k:,} links for each of {count:,} nodes"
-    backend.require_memory(_BYTES_PER_LINK * count * k, job, "lower k, or pass fewer nodes")
+    sources = distinct_rows(g, "nodes", nodes, 0)
+    others = xp.sort(distinct_rows(g, "candidates", candidates, 1))
+    if isinstance(score, str):
+        refuse_overlap_across_sides(g, score)
+    count, is_plain = sources.shape[0], not isinstance(g.storage.index, SidedIndex)
+    question = Question(k, None if nodes is None else sources, is_plain and not g.directed)
+    k = room_for_links(backend, count, k, others.shape[0])
     with progress_bar(progress, count, "links", " nodes") as advance:
         runs = over_sources(g, partial(_best_links, k, score, options, others), sources, advance)
         rows, scores, ranks = joined_runs(backend, runs)
-    return TopLinks(rows, scores, ranks, g.storage.index)
+    return TopLinks(rows, scores, ranks, g.storage.index, question)
 
 
 def _best_links(
@@ -160,29 +124,13 @@ def _best_links(
     advance: Callable[[int], object],
 ) -> tuple[Array, Array, Array]:
     """Return the rows, scores and ranks of the best links from `sources` to `others`."""
-    backend, xp = g.storage.backend, g.storage.xp
+    backend = g.storage.backend
     search, from_costs, limit = _search_for(g, score, options)
     best = BestNodes.empty(backend, sources.shape[0], k, limit)
     if sources.shape[0] and others.shape[0]:
         search(sources, move(others, backend), best, advance)
-    best.sort()
-    places = xp.nonzero(xp.reshape(best.rows, (-1,)) != NOBODY)[0]
-    targets, costs = (xp.take(xp.reshape(x, (-1,)), places) for x in (best.rows, best.costs))
-    rows = xp.stack([xp.take(sources, places // k), targets], axis=1)
-    return rows, from_costs(costs), xp.astype(places % k + 1, xp.int32)
-
-
-def _distinct_rows(g: Graph, name: str, ids: Any) -> Array:
-    """Return the rows of `ids` without repeats, in order of first appearance, or all for None."""
-    backend, xp = g.storage.backend, g.storage.xp
-    if ids is None:
-        return backend.arange(g.n_nodes, xp.int32)
-    rows = rows_of(g, name, ids)
-    if rows.shape[0] < 2:
-        return rows
-    keys = sorted_by_label(backend, rows)
-    firsts = xp.concat([keys[:1], keys[1:][keys[1:] >> 32 != keys[:-1] >> 32]])
-    return xp.take(rows, backend.sort(firsts & 0xFFFFFFFF))
+    rows, costs, ranks = listed(best, sources)
+    return rows, from_costs(costs), ranks
 
 
 def _search_for(
@@ -212,6 +160,8 @@ def _search_for(
         dtype = xp.int64 if recipe.counts else xp.float64
         return search, lambda costs: xp.astype(-costs, dtype, copy=False), 0.0
     scores = global_score(g, score, options)
+    if isinstance(scores, WalkCounts):
+        return scores.fill, xp.negative, 0.0
     search = partial(_best_in_tables, g, scores)
     return (
         (search, xp.asarray, math.inf) if scores.smaller_is_better else (search, xp.negative, 0.0)

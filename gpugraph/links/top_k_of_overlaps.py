@@ -34,9 +34,10 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.binary_search import is_among, position_of
 from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.dense import put
 from gpugraph.kernels.heaps import BestNodes, offer_each
 from gpugraph.kernels.level_search import group_max, row_length
-from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.kernels.sparse_algebra import sorted_by_label, take_runs
 from gpugraph.kernels.work_queue import next_job, push, share_jobs
 from gpugraph.links.overlap_kernels import (
     ATTACHMENT,
@@ -57,7 +58,7 @@ SWEEP = constant()
 
 _BARRED = -1  # as the first word of a sum, it marks a node that must not be recommended
 _NODES_PER_PATH_TO_LIST = 8  # with fewer nodes per path, a full scan is faster than a list
-_STEPS_PER_SEARCH = 16
+_STEPS_PER_SEARCH, _SHORTEST_SORTED_HUB = 16, 1 << 12
 _SWEEP = {1: 32, 32: 4}  # how many sums each lane tests before the team checks for a hit
 _BURST = 8  # how many sums each lane of a GPU loads at once
 _STEPS_PER_LAUNCH = 1 << 25  # per team; short launches let a GPU show progress and see Ctrl-C
@@ -190,16 +191,18 @@ def _add_paths(
     end_offsets: Array,
     ends: Array,
     shares: Array,
+    tie_order: Array,
     tied_needed: Any,
+    shortest_hub: Any,
 ) -> Any:
     """Add a source's paths of two edges to `sums`, and list the nodes that they reach in `met`.
 
     Return the length of the list, or -1 if there are so many paths that no list was kept.
 
-    If the score is the overlap itself, all nodes that are reached only through the same hub tie,
-    and only the first `tied_needed` of them can win. So if one hub's row is far longer than all the
-    others together, only its start is read. The listed nodes are then looked up in the rest of that
-    row by binary search.
+    All nodes that are reached only through the same hub have the same overlap, and only the first
+    `tied_needed` of them in `tie_order` can win. So if one hub's row is far longer than all the
+    others together, only those are read. The other listed nodes are looked up in that row by binary
+    search.
     """
     paths = int64(0)
     longest = int64(0)
@@ -210,7 +213,10 @@ def _add_paths(
     paths = team_sum(paths)
     longest = group_max(longest, int64(LANES))
     hub = int64(-1)
-    if _STEPS_PER_SEARCH * (paths - (longest >> 32) + tied_needed) < longest >> 32:
+    if (
+        max(_STEPS_PER_SEARCH * (paths - (longest >> 32) + tied_needed), shortest_hub)
+        < longest >> 32
+    ):
         hub = longest & 0xFFFFFFFF
     count = int64(0)
     if (hub < 0) & (_NODES_PER_PATH_TO_LIST * paths > len(met)):
@@ -219,16 +225,22 @@ def _add_paths(
         middle = int64(middles[uint64(entry)])
         low = int64(end_offsets[uint64(middle)])
         high = int64(end_offsets[uint64(middle + 1)])
-        if middle == hub:
-            high = low + tied_needed
-        if _share(shares, middle) > 0:
+        if (middle != hub) & (_share(shares, middle) > 0):
             count = _add_row(sums, met, count, ends, low, high, _share(shares, middle))
     allow_interrupt(paths - (longest >> 32) * int64(hub >= 0))
     if hub >= 0:
         for place in range(lane(), count, LANES):
             node = met[uint64(place)]
-            if position_of(ends, end_offsets[hub] + tied_needed, end_offsets[hub + 1], node) >= 0:
+            if position_of(ends, end_offsets[hub], end_offsets[hub + 1], node) >= 0:
                 _add(sums, node, _share(shares, hub))
+        team_barrier()
+        for base in range(0, tied_needed, LANES):
+            tied = int64(tie_order[end_offsets[hub] + min(base + lane(), tied_needed - 1)])
+            fresh = (base + lane() < tied_needed) & (_first_word(sums, tied) == 0)
+            team_barrier()
+            if fresh:
+                _add(sums, tied, _share(shares, hub))
+            count = push(met, count, fresh, tied)
         team_barrier()
     return count
 
@@ -327,6 +339,7 @@ def _find_best(
     shares: Array,
     form: int,
     order: Array,
+    shortest_hub: int,
     by_degree: Array,
     sources: Array,
     costs: Array,
@@ -344,11 +357,19 @@ def _find_best(
             degree = end - first
             count = int64(0)
             if form != ATTACHMENT:
-                tied_needed = int64(len(met))
-                if form == OVERLAP:
-                    tied_needed = width(rows) + degree + 1
+                tied_needed = width(rows) + degree + 1
                 count = _add_paths(
-                    sums, met, indices, first, end, end_offsets, ends, shares, tied_needed
+                    sums,
+                    met,
+                    indices,
+                    first,
+                    end,
+                    end_offsets,
+                    ends,
+                    shares,
+                    order,
+                    tied_needed,
+                    shortest_hub,
                 )
             _set_own(sums, source, indices, first, end, _BARRED)
             if form == ATTACHMENT:
@@ -359,6 +380,22 @@ def _find_best(
                 _offer_listed(sums, met, count, offsets, form, degree, costs[i], rows[i])
             _set_own(sums, source, indices, first, end, 0)
             job = next_job(jobs)
+
+
+def _hubs_by_degree(matrix: Csr, degrees: Array) -> Array:
+    """Return the columns of `matrix`, with those of each hub's row in ascending order of degree.
+
+    At an equal overlap, a lower degree gives a higher ratio.
+    """
+    backend, xp = matrix.backend, matrix.backend.xp
+    hubs = xp.nonzero(matrix.row_lengths() > _SHORTEST_SORTED_HUB)[0]
+    if hubs.shape[0] == 0:
+        return matrix.indices
+    _, runs, entries = take_runs(backend, matrix.offsets, hubs)
+    nodes, order = xp.take(matrix.indices, entries), backend.copy(matrix.indices)
+    keys = xp.astype(runs, xp.int64) * (1 << 32) + xp.take(degrees, nodes)
+    put(backend, order, entries, backend.sort_pairs(keys, nodes)[1])
+    return order
 
 
 def best_by_overlap(
@@ -376,12 +413,15 @@ def best_by_overlap(
     been made to accept only costs below 0.
     """
     backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
-    degrees, order, second_hops = matrix.row_lengths(), candidates, matrix
+    degrees, second_hops = matrix.row_lengths(), matrix
+    shortest_hub = 0 if form == OVERLAP else _SHORTEST_SORTED_HUB
     if form == ATTACHMENT:
         falling = sorted_by_label(backend, n - xp.take(degrees, candidates)) & 0xFFFFFFFF
         order = xp.take(candidates, falling)
-    elif candidates.shape[0] < n:
-        second_hops = matrix.select(is_among(backend, matrix.indices, candidates))
+    else:
+        if candidates.shape[0] < n:
+            second_hops = matrix.select(is_among(backend, matrix.indices, candidates))
+        order = second_hops.indices if form == OVERLAP else _hubs_by_degree(second_hops, degrees)
     words, sweep = 1 if shares is None else 2, _SWEEP[backend.lanes]
     padded = n + -n % (sweep * backend.lanes)
     paths_per_source = best.rows.shape[1] + int(xp.sum(xp.astype(degrees, xp.float64) ** 2)) // n
@@ -391,7 +431,7 @@ def best_by_overlap(
         sources.shape[0],
         [(padded * words, xp.int32 if shares is None else xp.int64), (n + 1, xp.int32)],
         *(matrix.offsets, matrix.indices, second_hops.offsets, second_hops.indices),
-        *(matrix.indices if shares is None else shares, form, order),
+        *(matrix.indices if shares is None else shares, form, order, shortest_hub),
         *(sorted_by_label(backend, xp.take(degrees, sources)), sources, best.costs, best.rows),
         per_launch=1 + _STEPS_PER_LAUNCH // paths_per_source,
         advance=advance,

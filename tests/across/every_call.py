@@ -34,6 +34,10 @@ class Given:
         return gg.Graph.from_edges(*_EDGES.T, _WEIGHTS, device=self.device)
 
     @cached_property
+    def b(self):
+        return gg.BipartiteGraph.from_edges(*_EDGES.T, _WEIGHTS, device=self.device)
+
+    @cached_property
     def batch(self):
         graphs = [gg.grid_graph(1 + i % 2, 3 + i, device=self.device) for i in range(4)]
         return gg.GraphBatch(graphs, node_labels=self.array(np.arange(28) % 3))
@@ -64,7 +68,8 @@ def public_names():
                 found[name] = value
             elif inspect.isclass(value):
                 for method, _ in inspect.getmembers(value, callable):
-                    if not method.startswith("_") and method not in dir(Exception):
+                    is_inherited = value is gg.BipartiteGraph and method not in vars(value)
+                    if not (method.startswith("_") or method in dir(Exception) or is_inherited):
                         found[f"{name}.{method}"] = getattr(value, method)
     return found
 
@@ -186,6 +191,26 @@ CALLS = {
     "Graph.to_edge_index": _alone(return_weights=True),
     "Graph.to_sparse": _alone(),
     "Graph.to_undirected": lambda f, x: f(gg.rmat(4, directed=True, seed=0, device=x.device)),
+    "BipartiteGraph.from_edges": lambda f, x: f(
+        x.source, x.target, x.weights, right_nodes=x.array(range(N))
+    ),
+    "BipartiteGraph.from_edge_index": lambda f, x: f(x.array(_EDGES.T), weight=x.weights),
+    "BipartiteGraph.from_sparse": lambda f, x: f(x.b.to_biadjacency()),
+    "BipartiteGraph.from_networkx": lambda f, x: f(
+        nx.complete_bipartite_graph(2, 3), device=x.device
+    ),
+    "BipartiteGraph.from_dataframe": lambda f, x: f(
+        gg.to_frame(x.b, x.weights, pairs=x.array(_EDGES)), weight="value", device=x.device
+    ),
+    "BipartiteGraph.to_biadjacency": lambda f, x: f(x.b),
+    "BipartiteGraph.subgraph": lambda f, x: f(x.b, ["right:1", "left:0", "right:2"]),
+    "BipartiteGraph.project": lambda f, x: f(x.b, "left", k=2),
+    "recommend": lambda f, x: (f(x.b, 2, nodes=x.ids, rank=3), f(x.b, 2, basket=x.ids)),
+    **_each(
+        "recall_at_k ndcg_at_k",
+        lambda f, x: (gg.degree(x.b), f(gg.recommend(x.b, N, method="popularity"), x.pairs)),
+    ),
+    "extend_embedding": lambda f, x: f(x.g, x.ids, x.array(_SAMPLES[:3])),
     "GraphBatch.from_edges": lambda f, x: f(
         x.source, x.target, x.array([0] * N), node_labels=x.classes, node_attributes=x.samples
     )[x.array([0, 0])],
@@ -236,7 +261,7 @@ CALLS = {
     ),
     **_each(
         """common_neighbors jaccard sorensen salton resource_allocation adamic_adar lhn_local
-        preferential_attachment pair_distance katz_index lhn_index rooted_pagerank""",
+        preferential_attachment pair_distance katz_index lhn_index rooted_pagerank walk_counts""",
         _of_pairs,
     ),
     "top_links": lambda f, x: f(x.g, 2, score=x.samples, nodes=x.ids),
@@ -248,7 +273,7 @@ CALLS = {
     **_each("deepwalk node2vec", _alone(**_WALKS)),
     **_each("line graph_factorization", _alone(dim=4, epochs=1, seed=0)),
     "train_embedding": lambda f, x: f(x.g, dim=4, steps=2, init=x.samples, seed=0),
-    **_each("laplacian_eigenmaps hope grarep netmf prone", _alone(dim=4, seed=0)),
+    **_each("laplacian_eigenmaps hope grarep netmf prone fastrp", _alone(dim=4, seed=0)),
     **_each("gnn.GCN gnn.GraphSAGE gnn.SGC", _network),
     "manifold.GraphEmbedding": _reducer("linear", recipe="isomap", n_components=2),
     "manifold.PCA": _reducer(*_ALL_FORMS[:3], n_components=2),

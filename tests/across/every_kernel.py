@@ -113,6 +113,13 @@ def _top_links(device):
     yield gg.top_links(_chain(device), 1, score=_block(device)).rows
 
 
+def _two_sides(device):
+    b = gg.BipartiteGraph.from_edges([0, 1, 1], [0, 0, 1], left_nodes=3, device=device)
+    yield gg.recommend(b, 1).rows
+    yield gg.walk_counts(b, [(0, 1)])
+    yield gg.fastrp(b, dim=2, standardize=False)
+
+
 def _networks(device):
     chain, block = _chain(device), _block(device)
     for network in (gg.gnn.GCN, gg.gnn.GraphSAGE):
@@ -154,6 +161,7 @@ def _multilevel(device):
 PARTS = [
     *(_features, _link_scores, _clusters, _training, _networks, _isomap, _tsne, _whole_graphs),
     *(_multilevel, _hops, _top_links, _products, _walks, _umap, _approximate, _building),
+    _two_sides,
 ]
 
 

@@ -115,7 +115,7 @@ def _backends(device: str | None) -> list[Backend]:
 
 
 def _read(given: GraphInput, path: Path) -> gg.Graph:
-    g = replace(given, device=HOST.name).read(path, sys.stderr)
+    g = replace(given, device=HOST.name).read(path, sys.stderr).graph
     if g.n_edges == 0:
         raise ValueError(f"{path} has no edges, so there is nothing to measure")
     return g

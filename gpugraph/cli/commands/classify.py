@@ -19,7 +19,7 @@ from gpugraph.gnn.labels import Labels, parts
 from gpugraph.graph.labels import NO_LABEL
 from gpugraph.io.matrix_market import is_matrix_market, read_matrix
 from gpugraph.io.table_files import TableFile, read_table_file
-from gpugraph.io.text.writer import node_column
+from gpugraph.io.text.writer import node_keys
 
 _MODELS = {"gcn": "GCN", "graphsage": "GraphSAGE", "sgc": "SGC"}
 _FEATURES_HELP = (
@@ -150,5 +150,7 @@ def _parts_of_nodes(g: gg.Graph, truth: Labels, validation: float | None, seed: 
 def _write(
     g: gg.Graph, labels: np.ndarray, chances: np.ndarray, split: np.ndarray, output: Path
 ) -> None:
-    columns = {"node": node_column(g), "label": labels, "probability": chances}
-    result_files.write_parts([pa.table(columns | {"split": split})], output)
+    table = node_keys(g)
+    for name, values in {"label": labels, "probability": chances, "split": split}.items():
+        table = table.append_column(name, pa.array(values))
+    result_files.write_parts([table], output)

@@ -13,7 +13,13 @@ from gpugraph.cli import result_files
 from gpugraph.cli.app import command
 from gpugraph.cli.graph_input import GraphInput, GraphPath
 from gpugraph.cli.plots import plot_option, save_plot
+from gpugraph.cli.vector_files import read_vectors
 from gpugraph.embedding.hope import SIMILARITIES
+
+
+def _extend(g: gg.Graph, *, start: Any = None) -> Any:
+    return gg.extend_embedding(g, *start)
+
 
 _METHODS: dict[str, Callable[..., Any]] = {
     "node2vec": gg.node2vec,
@@ -25,6 +31,8 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "grarep": gg.grarep,
     "netmf": gg.netmf,
     "prone": gg.prone,
+    "fastrp": gg.fastrp,
+    "extend": _extend,
 }
 _SIMILARITY_HELP = f"The similarity matrix to factorise: {', '.join(SIMILARITIES)}."
 _BETA_HELP = "The decay per step for --similarity katz. Default: half of its upper bound."
@@ -79,19 +87,27 @@ def embed(
             "grarep",
             "netmf",
             "prone",
+            "fastrp",
+            "extend",
         ],
-        typer.Option(help="The embedding method. prone is the fastest."),
+        typer.Option(help="The embedding method. fastrp is the fastest, and extend needs --start."),
     ] = "node2vec",
     dim: Annotated[
         int | None,
-        typer.Option(help="The number of dimensions. Default: 128, or 16 for eigenmaps."),
+        typer.Option(
+            help="The number of dimensions. Default: that of --start, or 512 for fastrp, "
+            "16 for eigenmaps and 128 for the others."
+        ),
     ] = None,
     seed: Annotated[
         int | None,
         typer.Option(
-            help="The random seed. Default: 0 for eigenmaps, hope, grarep, netmf and prone, and "
-            "with --deterministic. Otherwise each run draws a new seed."
+            help="The random seed. Default: 0 for eigenmaps, hope, grarep, netmf, prone and fastrp, "
+            "and with --deterministic. Otherwise each run draws a new seed."
         ),
+    ] = None,
+    start: Annotated[
+        Path | None, _option("start", "An earlier output of this command, to go on from.")
     ] = None,
     p: Annotated[float | None, _option("p", "The return parameter.", "--p", "-p")] = None,
     q: Annotated[float | None, _option("q", "The in-out parameter.", "--q", "-q")] = None,
@@ -142,11 +158,15 @@ def embed(
     With node2vec, -p below 1 makes walks turn back more often, and -q below 1
     makes them move away more often. With hope, the first half of a vector
     describes the node as a source, and the second half as a target.
+
+    When the graph has grown, --start keeps the vectors in their space. With
+    --method extend, only the new nodes get vectors, and the others stay the same.
     """
     options = _options_for(
         method,
         dim=dim,
         seed=0 if seed is None and deterministic else seed,
+        start=start,
         p=p,
         q=q,
         walks_per_node=walks_per_node,
@@ -170,8 +190,18 @@ def embed(
     )
     if eigenpairs == "exact":
         options["eigenpairs"] = None
-    g = given.load(graph, output, result_files.VECTOR_SUFFIXES)
+    if start is not None:
+        start.stat()
+    elif method == "extend":
+        raise ValueError("--method extend needs the earlier vectors; pass --start")
+    g = given.load(graph, output, result_files.VECTOR_SUFFIXES, *filter(None, [start]))
     result_files.check_ids_fit(g, output)
+    if start is not None:
+        with g.storage.backend.active():
+            options["start"] = _, earlier = read_vectors(g, start, given.encoding, given.decimal)
+        print(f"  start:     vectors for {len(earlier):,} of the nodes", file=sys.stderr)
+        if "dim" in _parameters(method):
+            options.setdefault("dim", earlier.shape[1])
     vectors = (_hope if method == "hope" else _METHODS[method])(g, **options)
     result_files.write_vectors(g, vectors, output)
     size = f"{g.n_nodes:,} vectors of {vectors.shape[1]} dimensions"

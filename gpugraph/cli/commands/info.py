@@ -22,7 +22,7 @@ def info(
     if given.scheduler is None:  # with a scheduler, only the workers need the device
         backend_named(given.device)
     if graph is not None:
-        _print_degrees(given.read(graph, sys.stdout))
+        _print_degrees(given.read(graph, sys.stdout).graph)
     print(f"gpugraph {gg.__version__}")
     free = format_bytes(backend_named("cpu").free_memory())
     print(f"  cpu: {settings.threads} threads, {free} free")

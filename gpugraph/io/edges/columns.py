@@ -38,10 +38,15 @@ class Columns:
     source: int
     target: int
     weight: int | None
+    time: int | None = None
 
     def wanted(self) -> list[int]:
-        """Return the positions of the source, the target and, if there is one, the weight."""
-        return [i for i in (self.source, self.target, self.weight) if i is not None]
+        """Return the positions of the source, the target, and any weight and time."""
+        return [i for i in (self.source, self.target, self.weight, self.time) if i is not None]
+
+    @property
+    def end_names(self) -> tuple[str, str]:
+        return self.names[self.source], self.names[self.target]
 
     def describe(self, position: int) -> str:
         name = self.names[position]
@@ -66,9 +71,16 @@ def choose_columns(
         _position(n, c, names) for n, c in (("source", request.source), ("target", request.target))
     )
     weight = None if request.weight is False else _position("weight", request.weight, names)
+    time = _position("time", request.time, names)
     others = ["" if i in (source, target) else name for i, name in enumerate(names)]
     weight = weight_column(others) if request.weight is None else weight
-    taken = {source, target, weight, *(i for i, name in enumerate(names) if is_weight_name(name))}
+    taken = {
+        source,
+        target,
+        weight,
+        time,
+        *(i for i, name in enumerate(names) if is_weight_name(name)),
+    }
     free = [i for i in range(len(names)) if i not in taken]
     if any(names) and is_index_name(names[0]) and kinds[0] != "text":
         free = [i for i in free if i > 0]  # skip a data frame's row numbers
@@ -81,6 +93,8 @@ def choose_columns(
     if source is None or target is None or len({source, target, weight}) < 3:
         problem = f"an edge needs its own source and target column, and it has {_listing(names)}"
         raise ValueError(f"{problem}; {way_out}")
+    if time in (source, target, weight) and time is not None:
+        raise ValueError(f"time={request.time!r} must be a column of its own")
     free = [i for i in sorted(free) if kinds[i]]
     if_matrix = _MATRIX_ADVICE * (2 < len(rows) <= len(names))
     if is_guess and any(names) and free and _has_rival(names, kinds, (source, target), free):
@@ -100,7 +114,7 @@ def choose_columns(
                 f"The ends are columns {source + 1} and {target + 1}, unless you "
                 f"{way_out}{if_matrix}"
             )
-    return Columns(names, source, target, weight)
+    return Columns(names, source, target, weight, time)
 
 
 def _kind(cells: list[str]) -> str:

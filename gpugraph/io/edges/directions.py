@@ -11,22 +11,16 @@ _DIRECTED = re.compile(
 )
 
 
-def read_konect(comments: list[str]) -> tuple[bool | None, bool | None]:
-    """Return whether KONECT's first line declares a directed graph, and a weight column.
+def read_konect(comments: list[str]) -> tuple[bool | None, bool | None, bool]:
+    """Return whether KONECT's first line declares directions, a weight column, and two sides.
 
-    Either value is None if the comments do not say.
+    Either of the first two is None if the comments do not say.
     """
     if not (line := next(filter(None, map(_KONECT.match, comments)), None)):
-        return None, None
+        return None, None, False
     shape, weights = line.groups()
-    if shape == "bip":
-        raise ValueError(
-            "it is a bipartite KONECT graph, whose two sides use the same numbers for different "
-            "nodes; give the sides distinct ids and declare it '% sym'"
-        )
-    if weights == "unweighted":
-        return shape == "asym", False
-    return shape == "asym", True if weights.endswith(("weighted", "signed")) else None
+    has_weight = weights != "unweighted" and (weights.endswith(("weighted", "signed")) or None)
+    return shape == "asym", has_weight, shape == "bip"
 
 
 def said_direction(remarks: list[str]) -> bool | None:

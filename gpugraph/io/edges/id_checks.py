@@ -29,11 +29,20 @@ def check_ids(table: EdgeTable, as_written: bool = False) -> None:
     if not is_text(table.source):
         _refuse_numbered_header(table)
         return
+    words = _words(table.source.dictionary)
+    _refuse_header_among_edges(table, table.source.dictionary, words)
+    if not as_written:
+        check_spelling(table, words)
+
+
+def _words(names: Any) -> np.ndarray:
+    return ~np.asarray(pc.match_substring_regex(names, _WHOLE_NUMBER))
+
+
+def check_spelling(table: EdgeTable, words: np.ndarray | None = None) -> None:
+    """Do the part of `check_ids` that looks at single ids. `words` marks the non-numbers."""
     names = table.source.dictionary
-    words = ~np.asarray(pc.match_substring_regex(names, _WHOLE_NUMBER))
-    _refuse_header_among_edges(table, names, words)
-    if as_written:
-        return
+    words = _words(names) if words is None else words
     if not words.any():
         table.ids_were_floats = _floats_to_integers(table, names)
     elif words.sum() == 1 and names[int(words.argmax())].as_py().lower() in _MISSING_IDS:
@@ -54,9 +63,9 @@ def _codes(table: EdgeTable) -> list[np.ndarray]:
 def _refuse_any(table: EdgeTable, faulty: np.ndarray, problem: str) -> None:
     """Raise an error at the first edge with a faulty id. `faulty` is a mask of the distinct ids."""
     if faulty.any():
-        source, target = _codes(table)
-        row = int(np.argmax(faulty[source] | faulty[target]))
-        name = id_at(table.source if faulty[source[row]] else table.target, row)
+        source, target = (faulty[codes] for codes in _codes(table))
+        row = min(int(each.argmax()) for each in (source, target) if each.any())
+        name = id_at(table.source if source[row] else table.target, row)
         raise RowError(row, f"the id {name!r} {problem}. To keep it, {_AS_WRITTEN}")
 
 

@@ -22,6 +22,13 @@ class Request:
     comments: bool | None = None
     encoding: str | None = None
     decimal: str | None = None
+    bipartite: bool | None = None
+    time: Column | None = None  # a column to read beside the edges
+
+    @property
+    def column_names(self) -> list[str]:
+        """The columns that were asked for by name."""
+        return [c for c in (self.source, self.target, self.weight, self.time) if isinstance(c, str)]
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -46,7 +53,7 @@ class EdgeTable:
     mirrors_undirect
         Whether the graph is undirected despite `directed` if every edge is listed both ways.
     nodes
-        All node ids, if the format lists them.
+        All node ids, if the format lists them. With two sides, a tuple of the ids of each.
     decimal_mark
         The decimal mark of the weights, if they were text and had one.
     column_names
@@ -55,6 +62,14 @@ class EdgeTable:
         Whether the first row was read as an edge although it may be a header.
     ids_were_floats
         Whether `check_ids` has converted ids such as 2.0 to integers.
+    end_names
+        The names of the columns of the source and the target.
+    declares_sides
+        Whether the file says that the source and the target have their own ids.
+    integer_side
+        The side that the file declares to have integer ids, although the other has strings.
+    times
+        The column that `Request.time` names, as an Arrow array.
     """
 
     source: Any
@@ -71,3 +86,7 @@ class EdgeTable:
     column_names: list[str] | None = None
     header_unknown: bool = False
     ids_were_floats: bool = False
+    end_names: tuple[str, str] | None = None
+    declares_sides: bool = False
+    integer_side: str | None = None
+    times: Any = None

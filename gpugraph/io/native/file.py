@@ -8,19 +8,23 @@ import pyarrow as pa
 
 from gpugraph.backend import HOST, to_numpy
 from gpugraph.backend.threads import parallel_map
+from gpugraph.bipartite import BipartiteGraph
 from gpugraph.graph import Graph, Storage, build
 from gpugraph.graph.ids import NodeIndex
+from gpugraph.graph.sides import SIDES, SidedIndex
 from gpugraph.io import checksums
+from gpugraph.io.edges.id_columns import as_integers
 from gpugraph.io.files import starts_with
 from gpugraph.io.native.validation import UNUSABLE, inspect_rows
-from gpugraph.io.text.writer import node_column
+from gpugraph.io.text.writer import node_keys
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.random import resolve_seed, stream
 
 MAGIC, SUFFIX = b"ARROW1\0\0", ".arrow"
-VERSION = 1
+VERSION = 2  # it adds two sides; a plain graph is still written in version 1
 
 _VERSION, _DIRECTED, _DTYPE = b"gpugraph.version", b"gpugraph.directed", b"gpugraph.dtype"
+_LEFT, _INTEGERS = b"gpugraph.left_nodes", b"gpugraph.integers"
 _TRUTHS = {b"true": True, b"false": False}
 _HEAD_BYTES, _BYTES_AT_ONCE = 1 << 10, 1 << 24
 
@@ -34,9 +38,15 @@ def write_native(g: Graph, sink: Any) -> None:
     lists = pa.ListArray if offsets.dtype == np.int32 else pa.LargeListArray
     rows = {"neighbors": matrix.indices, "weights": matrix.values}
     columns = {k: lists.from_arrays(offsets, to_numpy(v)) for k, v in rows.items() if v is not None}
-    metadata = {_VERSION: str(VERSION), _DIRECTED: str(g.directed).lower(), _DTYPE: g.dtype.name}
+    metadata = {_VERSION: "1", _DIRECTED: str(g.directed).lower(), _DTYPE: g.dtype.name}
+    if isinstance(index := g.storage.index, SidedIndex):
+        metadata |= {_VERSION: "2", _LEFT: str(index.left.count)}
+        if side := index.integer_side:
+            metadata[_INTEGERS] = side
     metadata[checksums.KEY] = checksums.BLANK.decode()
-    batch = pa.record_batch({"node": node_column(g), **columns}, metadata=metadata)
+    batch = pa.record_batch(
+        {"node": node_keys(g)["node"].combine_chunks(), **columns}, metadata=metadata
+    )
     with pa.ipc.new_file(sink, batch.schema) as writer:
         writer.write_batch(batch)
     checksums.fill_in(sink)
@@ -121,13 +131,36 @@ def _checked(reader: Any, metadata: dict[bytes, bytes], data: np.ndarray) -> tup
     _require(UNUSABLE not in loops, "a node's neighbours are out of range or out of order")
     _require(directed or balances.sum() == 0, "an undirected edge differs from its mirror")
 
-    is_text = nodes.type == pa.large_string()
-    index = NodeIndex.given(HOST, nodes if is_text else _view(nodes, data))
-    if is_text and not len(nodes):
-        index = NodeIndex(HOST, nodes)
+    if metadata[_VERSION] == b"2":
+        _require(not directed, "it has both sides and directions")
+        sides = _sides(nodes, metadata, matrix, data)
+        return BipartiteGraph(Storage(sides, matrix, len(indices) // 2, False, dtype)), 0
+    _require(_LEFT not in metadata, "it has sides, and version 1 has none")
+    index = _index(nodes, data)
     looped = int(np.count_nonzero(loops))
     edges = len(indices) if directed else (len(indices) + looped) // 2
     return Graph(Storage(index, matrix, edges, bool(directed), dtype)), looped
+
+
+def _index(nodes: Any, data: np.ndarray) -> NodeIndex:
+    if nodes.type != pa.large_string():
+        return NodeIndex.given(HOST, _view(nodes, data))
+    return NodeIndex.given(HOST, nodes) if len(nodes) else NodeIndex(HOST, nodes)
+
+
+def _sides(nodes: Any, metadata: dict[bytes, bytes], matrix: Csr, data: np.ndarray) -> SidedIndex:
+    """Split the ids into two sides, and check that every edge joins them."""
+    said = metadata.get(_LEFT, b"")
+    _require(said.isdigit() and int(said) <= len(nodes), "it does not say where its left side ends")
+    count, sides = int(said), []
+    before, after = np.split(matrix.indices, [matrix.offsets[count]])
+    _require((before >= count).all() and (after < count).all(), "an edge lies within one side")
+    for side, ids in zip(SIDES, (nodes[:count], nodes[count:]), strict=True):
+        if metadata.get(_INTEGERS) == side.encode():
+            _require((ids := as_integers(ids)) is not None, f"a {side} id is not an integer")
+            ids = pa.array(ids, pa.int64())
+        sides.append(_index(ids, data))
+    return SidedIndex(*sides)
 
 
 def _has_our_columns(schema: Any, dtype: np.dtype) -> bool:

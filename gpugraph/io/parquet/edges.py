@@ -25,14 +25,17 @@ def read_parquet_edges(path: Path, request: Request, directed: bool | None) -> E
         if is_matrix(names, rows, request):
             return edges_of_matrix(parquet_table(path, file), request)
         columns, count = choose_columns(names, rows, request), file.n_rows
-        chosen = [names[i] for i in columns.wanted()]
+        chosen = [names[i] for i in columns.wanted() if i != columns.time]
         HOST.require_memory(16 * len(chosen) * count, f"reading {count:,} edges", "use fewer edges")
         edges = _read_in_batches(file, chosen)
         table = EdgeTable(*edges, "Parquet", *columns.origins(), place_of, file.declared.directed)
         if directed is None and (typed := directions.type_column(names, rows)) is not None:
             types = [batch[0].cast(pa.string()).unique() for batch in file.batches([names[typed]])]
             table.directed, table.mirrors_undirect = directions.typed_direction(types), True
-        table.nodes = file.nodes()
+        table.nodes, table.declares_sides = file.nodes(), file.declared.bipartite
+        table.end_names = columns.end_names
+        if columns.time is not None and count:
+            table.times = pa.concat_tables(file.batches([names[columns.time]]))[0]
     return table
 
 

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from gpugraph.io.files import starts_with
 
 _MAGIC = b"PAR1\x15"  # includes the next byte, since a text file may start with the id PAR1
 _DECLARATION, _NODES = b"gpugraph", b"gpugraph.nodes"
+_SIDES = b"gpugraph.left_nodes", b"gpugraph.right_nodes"
 _READING = {
     "pre_buffer": False,
     "page_checksum_verification": True,
@@ -83,10 +85,12 @@ class ParquetFile:
         return pa.concat_tables([schema.empty_table(), *batches])
 
     def nodes(self) -> Any:
-        """Return the node ids that the file's metadata lists, or None."""
-        if self._nodes is None:
-            return None
-        return pq.ParquetFile(pa.BufferReader(base64.b64decode(self._nodes))).read()["node"]
+        """Return the ids that the metadata lists or None, in a tuple if there are two sides."""
+        listed = tuple(
+            each and pq.ParquetFile(pa.BufferReader(base64.b64decode(each))).read()["node"]
+            for each in self._nodes
+        )
+        return listed if self.declared.bipartite else listed[0]
 
 
 @contextmanager
@@ -115,24 +119,36 @@ def _range_index(part: Any) -> tuple[str, range] | None:
     return None
 
 
-def _verified_notes(part: Any) -> tuple[Declaration, bytes | None]:
+def _verified_notes(part: Any) -> tuple[Declaration, list[bytes | None]]:
     """Verify a part's checksum, and return the declaration and the encoded nodes in its footer."""
     metadata = part.metadata.metadata or {}
     said = metadata.get(_DECLARATION, b"").decode(errors="replace")
     # If Arrow saved the table again, it added this key and copied our checksum, which is now stale.
     if b"ARROW:schema" not in metadata:
         checksums.verify(np.memmap(part.path, np.uint8, "r"), "checksum" in said)
-    return Declaration.among([said]), metadata.get(_NODES)
+    declared = Declaration.among([said])
+    return declared, [metadata.get(key) for key in _node_keys(declared)]
 
 
-def write_edges(parts: Iterable[Any], schema: Any, directed: bool, nodes: Any, stream: Any) -> None:
-    """Write an edge list with a checksum. `nodes` is None if the edges imply the list of nodes."""
-    metadata = {_DECLARATION: str(Declaration(directed, has_checksum=True)).encode()}
-    if nodes is not None:
+def _node_keys(declared: Declaration) -> tuple[bytes, ...]:
+    return _SIDES if declared.bipartite else (_NODES,)
+
+
+def write_edges(
+    parts: Iterable[Any], schema: Any, declared: Declaration, listed: list[Any], stream: Any
+) -> None:
+    """Write an edge list with a checksum.
+
+    `listed` holds all nodes, or those of each side. An entry is None if the edges imply the nodes.
+    """
+    metadata = {_DECLARATION: str(replace(declared, has_checksum=True)).encode()}
+    for key, nodes in zip(_node_keys(declared), listed, strict=True):
+        if nodes is None:
+            continue
         sink, packing = pa.BufferOutputStream(), {"compression": "zstd", "use_dictionary": False}
         encoding = "DELTA_BINARY_PACKED" if pa.types.is_integer(nodes.type) else "DELTA_BYTE_ARRAY"
         pq.write_table(pa.table({"node": nodes}), sink, column_encoding=encoding, **packing)
-        metadata[_NODES] = base64.b64encode(sink.getvalue())
+        metadata[key] = base64.b64encode(sink.getvalue())
     with pq.ParquetWriter(stream, schema, write_page_checksum=True, store_schema=False) as writer:
         for part in parts:
             writer.write_table(part)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from gpugraph.backend import HOST
 from gpugraph.graph.columns import is_weight_name, named_ends
+from gpugraph.graph.kinds import are_different_kinds
 from gpugraph.io.decimals import (
     DECIMAL_COMMAS,
     SPREADSHEET_ERRORS,
@@ -46,6 +47,7 @@ class _Block:
     ends: list[Any]  # the source and the target, as `IdColumns.piece` returns them
     weights: Piece | None
     types: Any
+    times: Any
     lines: Any
     edge_like_comments: list[Line]
 
@@ -64,6 +66,7 @@ def read_edge_list(
         head = read_head(text.lines(), kind := _kind(request), request.separator)
     remarks = [remark for _, remark in head.comments]
     declared = Declaration.among(remarks)
+    konect_direction, has_weight, is_konect_bip = directions.read_konect(remarks)
     if not head.lines:
         _refuse_edge_like(head.comments, r"^[#%][^\s#%]\S*?[\s,;|]+\S+$", request)
         none = np.empty(0, np.int32)
@@ -76,6 +79,7 @@ def read_edge_list(
             None,
             str,
             declared.directed,
+            declares_sides=declared.bipartite or is_konect_bip,
         )
     first, *body = head.rows()
     if is_matrix(first, body, request):
@@ -84,12 +88,13 @@ def read_edge_list(
     header = _checked_header(head, kind, request)
     if has_attributes and len(header.names) > 3:
         raise ValueError("its ids hold the separator; write the file with a tab as the delimiter")
-    konect_direction, has_weight = directions.read_konect(remarks)
     columns = choose_columns(header.names, header.rows, request, has_attributes or has_weight)
     typed = directions.type_column(header.names, header.rows) if directed is None else None
     typed = None if typed in columns.wanted() else typed
     table, types = _read_rows(text, header, columns, typed, declared.text_ids, kind, request)
 
+    table.declares_sides = declared.bipartite or is_konect_bip
+    table.end_names, table.integer_side = columns.end_names, declared.integer_side
     table.directed = konect_direction if declared.directed is None else declared.directed
     if table.directed is None:
         remarks += [title for _, title in head.titles]
@@ -115,12 +120,14 @@ def _quotes_all_text(header: Header) -> bool:
 
 def _kind(request: Request) -> Kind:
     """Return the rules for recognising the comments and the header of an edge list."""
-    asked = {c.lower() for c in (request.source, request.target, request.weight) if type(c) is str}
+    asked = {column.lower() for column in request.column_names}
 
     def is_header(row: list[str]) -> bool:
         is_asked = asked and asked <= set(map(str.lower, row))
         has_weight = any(map(is_weight_name, row[2:])) and not any(map(is_number, row))
-        return request.header is not False and bool(named_ends(row) or is_asked or has_weight)
+        has_kinds = request.bipartite and len(row) > 1 and are_different_kinds(*row[:2])
+        is_known = named_ends(row) or is_asked or has_weight or has_kinds
+        return request.header is not False and bool(is_known)
 
     def tabs_matter(texts: list[str]) -> bool:
         return named_ends(split(texts[0], "\t")) is not None
@@ -145,9 +152,8 @@ def _with_weights_for_attributes(text: TextFile, request: Request) -> tuple[Text
 
 
 def _checked_header(head: Head, kind: Kind, request: Request) -> Header:
-    by_name = any(isinstance(c, str) for c in (request.source, request.target, request.weight))
     header = find_header(head, kind, request.header)
-    if by_name and request.header is None and not any(header.names):
+    if request.column_names and request.header is None and not any(header.names):
         header = find_header(head, kind, True)
     (line, first), *later = head.lines
     if len(header.names) < 2:
@@ -193,7 +199,8 @@ def _read_rows(
         held = ids.nbytes + weight_bytes
         HOST.require_memory(2 * held, "reading the file so far", "use fewer edges")
         types = None if typed is None else rows.columns[-1].unique()
-        return _Block(ends, weights, types, rows.lines, rows.first_comment_like(edge_like))
+        times = None if columns.time is None else rows.columns[len(columns.wanted()) - 1]
+        return _Block(ends, weights, types, times, rows.lines, rows.first_comment_like(edge_like))
 
     blocks = text.map_rows(layout, parse)
     if ids.has_text:
@@ -216,6 +223,9 @@ def _read_rows(
     form, place_of = ", ".join(filter(None, notes)), line_finder([b.lines for b in blocks])
     table = EdgeTable(source, target, weights, form, *columns.origins(), place_of)
     table.decimal_mark = decimal
+    if columns.time is not None:
+        parts = [block.times.cast(pa.large_string()) for block in blocks]
+        table.times = pa.concat_tables(pa.table([part], ["time"]) for part in parts)[0]
     return table, [block.types for block in blocks]
 
 

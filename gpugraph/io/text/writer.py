@@ -7,8 +7,11 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import csv
 
+from gpugraph.backend import to_numpy
 from gpugraph.backend.arguments import warn
 from gpugraph.graph import Graph
+from gpugraph.graph.ids import is_text
+from gpugraph.graph.sides import SidedIndex, text_of
 from gpugraph.io.text import formulas
 
 # These are small enough for Ctrl-C to take effect quickly, even while text is being compressed.
@@ -18,6 +21,20 @@ CELLS_PER_PART, CELLS_PER_WRITE = 1 << 21, 1 << 15
 def node_column(g: Graph) -> Any:
     """Return the graph's node ids as an Arrow array."""
     return pa.array(g.nodes, pa.large_string() if g.storage.index.is_text else pa.int64())
+
+
+def node_keys(g: Graph) -> Any:
+    """Return a table with the column `node`, and before it `side` if the graph has two sides."""
+    if not isinstance(index := g.storage.index, SidedIndex):
+        return pa.table({"node": node_column(g)})
+    with index.backend.active():
+        columns = index.own_columns()
+    return pa.table({name: arrow_ids(ids) for name, ids in columns.items()})
+
+
+def arrow_ids(ids: Any) -> Any:
+    """Return ids from any device as one Arrow array of int64 or of strings."""
+    return text_of(ids) if is_text(ids) else pa.array(to_numpy(ids), pa.int64())
 
 
 def write_rows(table: Any, stream: Any, separator: str) -> None:
