@@ -48,6 +48,9 @@ class Inputs:
     def dense(self, n: int) -> gg.Graph:
         return gg.stochastic_block_model([self.size(n, 30)], [[0.9]], seed=0)
 
+    def two_sided(self, scale: int) -> gg.BipartiteGraph:
+        return gg.BipartiteGraph.from_edges(*self.rmat(scale).storage.edge_rows()[:2])
+
     def pairs(self, g: gg.Graph, count: int) -> tuple[gg.Graph, np.ndarray]:
         return g, self.random.integers(g.n_nodes, size=(self.size(count), 2))
 
@@ -114,6 +117,10 @@ JOBS: dict[str, Callable[[Inputs], Job]] = {
     "Katz index": lambda x: partial(gg.katz_index, *x.pairs(x.rmat(18), 10_000)),
     "top links, local": lambda x: partial(gg.top_links, x.rmat(19), 10),
     "top links, vectors": _by_vectors,
+    "walk counts": lambda x: partial(gg.walk_counts, *x.pairs(x.rmat(18), 100_000), 4),
+    "recommending": lambda x: partial(gg.recommend, x.two_sided(17), 10),
+    "projecting": lambda x: partial(x.two_sided(19).project, "left"),
+    "FastRP": lambda x: partial(gg.fastrp, x.rmat(18)),
     "splitting edges": lambda x: partial(gg.split_edges, x.rmat(20)),
     "biased walks": lambda x: partial(gg.random_walks, x.rmat(16), p=1e3, q=1e3),
     "node2vec": lambda x: partial(gg.node2vec, x.rmat(17)),

@@ -14,6 +14,7 @@ from gpugraph.backend.intrinsics import (
     float64,
     int64,
     lane,
+    like,
     team,
     teams,
     uint64,
@@ -108,7 +109,7 @@ def _reduce_runs(start: int, stop: int, bounds: Array, values: Array, out: Array
                 total += float64(values[i])
         if REDUCTION == _MEAN:
             total /= float64(bounds[run + 1] - bounds[run])
-        out[run] = total
+        out[run] = like(out, total)
 
 
 def reduce_runs(backend: Backend, bounds: Array, values: Array, reduction: str) -> Array:

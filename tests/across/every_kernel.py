@@ -104,7 +104,7 @@ def _link_scores(device):
         _chain(device),
         ["adamic_adar", "jaccard", "pair_distance", "katz_index", "dot"],
     )
-    negatives = gg.split_edges(chain, seed=0).negatives
+    negatives = gg.split_edges(edges([(0, 1), (1, 2), (2, 0), (2, 3)], device), seed=0).negatives
     yield gg.link_features(chain, negatives, features, embedding=_block(device)).to_array()
 
 

@@ -239,6 +239,18 @@ def test_netmf_reaches_its_published_f1_on_blogcatalog(data):
     assert macro >= 21.9
 
 
+@pytest.mark.slow
+def test_recommendations_on_gowalla_reach_the_published_figures(data):
+    """These are the figures of GF-CF (Shen et al., 2021), against a recall of 0.1824 for LightGCN."""
+    b, test = (
+        gg.read_graph(data / "gowalla" / f"{part}.csv.gz", bipartite=True)
+        for part in ("train", "test")
+    )
+    links = gg.recommend(b, 20)
+    assert gg.recall_at_k(links, test) == pytest.approx(0.1849, abs=3e-4)
+    assert gg.ndcg_at_k(links, test) == pytest.approx(0.1518, abs=3e-4)
+
+
 def test_a_label_without_examples_is_never_predicted():
     labels = np.eye(9, dtype=bool)[[*np.arange(399) % 8]]
     assert label_f1(0.2 * labels, labels)[0] > 90

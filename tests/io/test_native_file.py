@@ -90,7 +90,7 @@ def test_options_apply_as_to_any_file(path):
 @pytest.mark.parametrize(
     ("columns", "metadata", "message"),
     [
-        ({}, {"version": "2"}, "version 2, .* upgrade gpugraph"),
+        ({}, {"version": "3"}, "version 3, .* upgrade gpugraph"),
         ({}, {"version": ""}, "did not write"),
         ({}, {"directed": "1"}, "whether it is directed"),
         ({}, {"dtype": "float32"}, "columns are not those"),

@@ -136,8 +136,8 @@ def test_block_boundaries_change_nothing(read, monkeypatch, ending, last_id):
         ("u,v\n1,2\n", {"weight": "w"}, "the columns 'u', 'v'"),
         ("1,2\n", {"weight": 0}, "positions count from 1"),
         ("a,b\n#c,#d\na,d\n", {}, "line 2: '#c,#d' may be a comment or an edge"),
-        ("% bip unweighted\n1 1\n", {}, "bipartite"),
-        ("# gpugraph format=2\n1 2\n", {}, "upgrade gpugraph"),
+        ("% bip unweighted\n1 1\n", {"bipartite": False}, "declares two sides"),
+        ("# gpugraph format=3\n1 2\n", {}, "upgrade gpugraph"),
         ("1 2\nZoë 3\n".encode("latin-1"), {}, "line 2: this is not UTF-8"),
         ("1 2\n".encode("utf-16"), {}, "line 1: this is not UTF-8"),
     ],
@@ -196,7 +196,6 @@ def test_matrix_market(read, text, directed, expected):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["2 3 1", "1 1 1"], "square"),
         (["2 2 2", "1 1 1", "1 2 nan"], "line 5: weight nan"),
         (["2 2 1", "1 3 1"], "(?i)line 4.*out of bounds"),
         (["2 2 2", "1 1 1"], "(?i)truncated"),

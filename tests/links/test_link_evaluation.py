@@ -57,7 +57,8 @@ def test_a_cycle_of_five_has_five_chords(device):
 
 @pytest.mark.slow
 def test_draws_are_uniform_also_in_pairs():
-    g, counts = gg.grid_graph(2, 3), (Counter(), Counter())
+    g = gg.Graph.from_edges([0, 1, 2, 2, 3, 4, 5], [1, 2, 0, 3, 4, 5, 3])
+    counts = Counter(), Counter()
     for seed in range(3000):
         split = gg.split_edges(g, 2, seed=seed)
         for count, pairs in zip(counts, (split.positives, split.negatives), strict=True):
@@ -68,7 +69,7 @@ def test_draws_are_uniform_also_in_pairs():
 
 @pytest.mark.heavy
 def test_non_edges_are_spread_over_more_pairs_than_int32_counts(device):
-    g = edges([(0, 1)], device, nodes=200_000)
+    g = edges([(0, 1), (1, 2), (2, 0)], device, nodes=200_000)
     pairs = gg.to_numpy(gg.split_edges(g, 1, n_negatives=20_000, seed=0).negatives)
     assert chisquare(np.bincount(pairs.ravel() // 10_000, minlength=20)).pvalue > 1e-3
 

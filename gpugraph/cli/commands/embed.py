@@ -102,8 +102,8 @@ def embed(
     seed: Annotated[
         int | None,
         typer.Option(
-            help="The random seed. Default: 0 for eigenmaps, hope, grarep, netmf, prone and fastrp, "
-            "and with --deterministic. Otherwise each run draws a new seed."
+            help="The random seed. Default: 0 for eigenmaps, hope, grarep, netmf, prone and "
+            "fastrp, and with --deterministic. Otherwise each run draws a new seed."
         ),
     ] = None,
     start: Annotated[
