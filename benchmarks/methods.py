@@ -34,7 +34,6 @@ _EMBEDDINGS: dict[str, Callable[..., Any]] = {
     "grarep": gg.grarep,
     "netmf": gg.netmf,
     "prone": gg.prone,
-    "fastrp": partial(gg.fastrp, dim=128),
 }
 _NETMF_TARGETS = 37.3, 21.9
 _CORA_SEEDS = 20

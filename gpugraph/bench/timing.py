@@ -45,4 +45,4 @@ def best_time(backend: Backend, call: Callable[[], Any]) -> Timed:
 
 def unprepared(g: Graph) -> Graph:
     """Return `g` without its caches, so that a timed call also pays for filling them."""
-    return Graph(g.storage.to(g.storage.backend))
+    return type(g)(g.storage.to(g.storage.backend))

@@ -13,6 +13,7 @@ from gpugraph.graph import Graph, algorithm, build
 from gpugraph.graph.edge_index import checked_edge_index
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex
+from gpugraph.graph.kinds import refuse_users_on_the_right
 from gpugraph.graph.sides import SIDES, SidedIndex, own_ids
 from gpugraph.graph.sources import rows_of
 
@@ -169,6 +170,7 @@ class BipartiteGraph(Graph, two_sided=True):
             raise ValueError("name the columns of both sides, with left= and right=")
         if left is None:
             left, right = table.end_names("name them with left= and right=")
+            refuse_users_on_the_right((left, right), SIDES)
         return cls.from_edges(
             *table.edge_columns(left, right, weight),
             left_nodes=left_nodes,

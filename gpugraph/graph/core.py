@@ -19,6 +19,7 @@ from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true
 from gpugraph.graph.kinds import refuse_merged_sides
 from gpugraph.graph.partitions import checked_partition
 from gpugraph.graph.requirements import algorithm
+from gpugraph.graph.sides import SidedIndex
 from gpugraph.graph.storage import Storage
 from gpugraph.kernels.edge_keys import entry_rows
 
@@ -572,7 +573,8 @@ class Graph(KeepsDevice):
         """
         backend = backend_named(device)
         is_there = backend is self.storage.backend and not self.storage.is_split
-        return self if is_there else type(self)(self.storage.to(backend))
+        kind = self._two_sided if isinstance(self.storage.index, SidedIndex) else type(self)
+        return self if is_there else kind(self.storage.to(backend))
 
     @algorithm()
     def to_undirected(self, *, duplicates: str | None = None) -> "Graph":

@@ -28,6 +28,7 @@ _KINDS = (
     "plant",
     "pollinator",
 )
+_USERS = 0
 _KIND_OF = {word: kind for kind, words in enumerate(_KINDS) for word in words.split()}
 _ENDINGS = ("id", "ids", "idx", "index", "name", "no", "number", "key", "code", "title", "s", "")
 
@@ -47,6 +48,16 @@ def names_a_kind(name: Hashable) -> bool:
 def are_different_kinds(first: Hashable, second: Hashable) -> bool:
     kinds = _kind(first), _kind(second)
     return None not in kinds and kinds[0] != kinds[1]
+
+
+def refuse_users_on_the_right(names: Any, options: tuple[str, str]) -> None:
+    """Raise a ValueError if the order of the columns would make the users the right side."""
+    if names and are_different_kinds(*names) and _kind(names[1]) == _USERS:
+        raise ValueError(
+            f"the column {names[0]!r} comes before {names[1]!r}, but the left side is the one that "
+            f"gets recommendations; pass {options[0]}={names[1]!r} and {options[1]}={names[0]!r}, "
+            "or the reverse to keep this order"
+        )
 
 
 def refuse_merged_sides(backend: Backend, names: Any, source: Any, target: Any) -> None:

@@ -11,7 +11,7 @@ from gpugraph.backend import HOST, Backend, backend_named
 from gpugraph.backend.arguments import check_choice, warn
 from gpugraph.graph import Graph, Storage, build
 from gpugraph.graph.ids import RowError, are_names
-from gpugraph.graph.kinds import refuse_merged_sides
+from gpugraph.graph.kinds import refuse_merged_sides, refuse_users_on_the_right
 from gpugraph.graph.sides import SidedIndex, ends_of
 from gpugraph.io import matrix_market
 from gpugraph.io.edges.id_checks import check_ids
@@ -202,6 +202,8 @@ def read_and_report(
         raise ValueError(f"{path} has no column of times; leave out time=")
     with naming(path):
         is_two_sided = has_sides(table, request.bipartite, directed)
+        if is_two_sided and request.source is None and request.target is None:
+            refuse_users_on_the_right(table.end_names, ("source", "target"))
     build_graph = _two_sided if is_two_sided else partial(_plain, path, request.bipartite, directed)
     try:
         with backend.active():

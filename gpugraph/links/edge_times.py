@@ -82,11 +82,14 @@ def _as_numbers(backend: Backend, times: Any) -> Array:
 def time_values(column: Any) -> np.ndarray:
     """Convert a column of numbers, dates or text on the host to numbers in the same order."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     try:
         times = column if is_text(column) else pa.array(column, from_pandas=True)
     except (pa.ArrowException, TypeError) as error:
         raise TypeError(f"time must hold numbers or dates ({error})") from None
+    if times.type in (pa.string(), pa.large_string()):
+        times = pc.utf8_trim_whitespace(times)
     if times.null_count:
         raise ValueError(
             f"time is missing in row {times.is_null().index(True).as_py():,}; fill it in"

@@ -194,6 +194,7 @@ def _add_paths(
     tie_order: Array,
     tied_needed: Any,
     shortest_hub: Any,
+    most_listed: Any,
 ) -> Any:
     """Add a source's paths of two edges to `sums`, and list the nodes that they reach in `met`.
 
@@ -219,7 +220,7 @@ def _add_paths(
     ):
         hub = longest & 0xFFFFFFFF
     count = int64(0)
-    if (hub < 0) & (_NODES_PER_PATH_TO_LIST * paths > len(met)):
+    if (hub < 0) & (paths > most_listed):
         count = int64(-1)
     for entry in range(first, end):
         middle = int64(middles[uint64(entry)])
@@ -291,15 +292,22 @@ def _offer_listed(
     rows: Array,
 ) -> None:
     """Offer the first `count` nodes of `met` to the heap, and clear their sums."""
+    per_degree = float64(0)  # with this bound on the squared overlap, few cosines need their root
     for base in range(0, count, LANES):
         node = int64(met[uint64(min(base + lane(), count - 1))])
         wanted = False
         cost = float64(0)
         if base + lane() < count:
-            wanted = _first_word(sums, node) > 0
-            cost = _cost(sums, offsets, form, degree, node)
+            word = _first_word(sums, node)
+            wanted = float64(word * word) > per_degree * float64(row_length(offsets, node))
+            wanted &= word > 0
+            if wanted:
+                cost = _cost(sums, offsets, form, degree, node)
             _set(sums, node, 0)
-        offer_each(costs, rows, wanted, cost, node)
+        if team_first(wanted) >= 0:
+            offer_each(costs, rows, wanted, cost, node)
+            if form == SALTON:
+                per_degree = costs[0] * costs[0] * float64(degree) * 0.999999
 
 
 @helper
@@ -340,6 +348,7 @@ def _find_best(
     form: int,
     order: Array,
     shortest_hub: int,
+    most_listed: int,
     by_degree: Array,
     sources: Array,
     costs: Array,
@@ -370,6 +379,7 @@ def _find_best(
                     order,
                     tied_needed,
                     shortest_hub,
+                    most_listed,
                 )
             _set_own(sums, source, indices, first, end, _BARRED)
             if form == ATTACHMENT:
@@ -415,6 +425,7 @@ def best_by_overlap(
     backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
     degrees, second_hops = matrix.row_lengths(), matrix
     shortest_hub = 0 if form == OVERLAP else _SHORTEST_SORTED_HUB
+    most_listed = n // _NODES_PER_PATH_TO_LIST if form == OVERLAP else n  # a ratio rejects few sums
     if form == ATTACHMENT:
         falling = sorted_by_label(backend, n - xp.take(degrees, candidates)) & 0xFFFFFFFF
         order = xp.take(candidates, falling)
@@ -431,7 +442,7 @@ def best_by_overlap(
         sources.shape[0],
         [(padded * words, xp.int32 if shares is None else xp.int64), (n + 1, xp.int32)],
         *(matrix.offsets, matrix.indices, second_hops.offsets, second_hops.indices),
-        *(matrix.indices if shares is None else shares, form, order, shortest_hub),
+        *(matrix.indices if shares is None else shares, form, order, shortest_hub, most_listed),
         *(sorted_by_label(backend, xp.take(degrees, sources)), sources, best.costs, best.rows),
         per_launch=1 + _STEPS_PER_LAUNCH // paths_per_source,
         advance=advance,

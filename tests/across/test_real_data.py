@@ -241,7 +241,7 @@ def test_netmf_reaches_its_published_f1_on_blogcatalog(data):
 
 @pytest.mark.slow
 def test_recommendations_on_gowalla_reach_the_published_figures(data):
-    """These are the figures of GF-CF (Shen et al., 2021), against a recall of 0.1824 for LightGCN."""
+    """These are the figures of GF-CF (Shen et al., 2021). LightGCN has a recall of 0.1824."""
     b, test = (
         gg.read_graph(data / "gowalla" / f"{part}.csv.gz", bipartite=True)
         for part in ("train", "test")

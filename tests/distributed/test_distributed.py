@@ -42,6 +42,11 @@ def communities(**options):
     return gg.stochastic_block_model([60, 60, 60], p, seed=0, **options)
 
 
+def test_a_two_sided_graph_is_gathered_with_its_sides():
+    b = gg.BipartiteGraph.from_edges([1, 2], [1, 1])
+    assert partition(b).to("cpu").left_nodes.tolist() == [1, 2]
+
+
 @pytest.mark.parametrize(("directed", "weighted"), KINDS)
 def test_blocks_give_the_local_results(directed, weighted):
     g = graph(directed, weighted)

@@ -102,3 +102,13 @@ def test_a_native_file_with_wrong_sides(left, message, tmp_path):
         writer.write_table(table)
     with pytest.raises(ValueError, match=message):
         gg.read_graph(path)
+
+
+def test_users_in_the_second_column_need_a_choice_of_sides(tmp_path):
+    (path := tmp_path / "seen.csv").write_text("movie_id,user_id\n1,5\n")
+    with pytest.raises(ValueError, match="pass source='user_id' and target='movie_id'"):
+        gg.read_graph(path, bipartite=True)
+    with pytest.raises(ValueError, match="pass left='user' and right='movie'"):
+        gg.BipartiteGraph.from_dataframe(pa.table({"movie": [1], "user": [5]}))
+    b = gg.read_graph(path, bipartite=True, source="user_id", target="movie_id")
+    assert b.left_nodes.tolist() == [5]

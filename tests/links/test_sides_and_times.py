@@ -116,3 +116,9 @@ def test_equal_times_stay_together():
 def test_refusals(time, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gg.split_edges(gg.Graph.from_edges([0, 1], [1, 2], [2, 1]), 1, time=time, n_negatives=0)
+
+
+def test_blanks_around_a_time_are_ignored():
+    rows = [0, 1], [1, 2], [" 10", "9 "]
+    split = gg.split_edges(gg.grid_graph(1, 3), 1, time=rows, n_negatives=0)
+    assert split.positives.tolist() == [[0, 1]]
