@@ -159,7 +159,7 @@ def gpu_recommendations(setting: Setting) -> Iterator[Row]:
     _compile(setting)
     (ours,) = race(afresh(gg.recommend, b, TOP), repeats=2, warm_up=False)
     (theirs,) = race(afresh(gg.recommend, b.to("cpu"), TOP), repeats=1, warm_up=False)
-    totals = (float(gg.to_numpy(each.result.scores).sum()) for each in (ours, theirs))
-    check(np.isclose(*totals, rtol=1e-2), "the scores differ")
+    mine, other = (float(gg.to_numpy(each.result.scores).sum()) for each in (ours, theirs))
+    check(abs(mine - other) <= 1e-2 * other, "the scores differ")
     job = f"Fitting and the top {TOP}, {name} as two sides"
     yield Row(job, ours.seconds, "s", "gpugraph on the CPU", theirs.seconds)

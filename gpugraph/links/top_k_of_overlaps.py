@@ -298,8 +298,8 @@ def _offer_listed(
         wanted = False
         cost = float64(0)
         if base + lane() < count:
-            word = _first_word(sums, node)
-            wanted = float64(word * word) > per_degree * float64(row_length(offsets, node))
+            word = float64(_first_word(sums, node))
+            wanted = word * word > per_degree * float64(row_length(offsets, node))
             wanted &= word > 0
             if wanted:
                 cost = _cost(sums, offsets, form, degree, node)
