@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test lint benchmark docs test-install test-oldest test-newest
-.PHONY: test-fast gpu gpu-pack gpu-tables gpu-rehearsal
+.PHONY: kernel-runs test-fast gpu gpu-pack gpu-tables gpu-rehearsal
 
 demo: .venv/has-base
 	$(BIN)/python examples/embed_communities.py $(ARGS)
@@ -23,6 +23,9 @@ lint: .venv/has-test
 docs: .venv/has-docs
 	$(BIN)/sphinx-build -q --fail-on-warning --fresh-env --conf-dir docs . build/docs
 	cp build/docs/README.html build/docs/index.html
+
+kernel-runs: .venv/has-test
+	$(BIN)/python -m tests.project.kernel_runs
 
 test-install:
 	PYTHON=$(PYTHON) .ci/install

@@ -8,7 +8,7 @@ import joblib
 import pytest
 
 import gpugraph as gg
-from gpugraph.backend import backend_named
+from gpugraph.backend import backend_named, compile_ahead
 from gpugraph.backend.devices import gpus
 from gpugraph.cli import main
 from tests.devices import host_cupy, stand_in
@@ -35,6 +35,7 @@ def pytest_configure(config):
         os.environ.setdefault(variable, "1")  # for xdist's workers, which fill the cores already
     gg.config(threads=max(2, joblib.cpu_count()))  # our own threads are under test all the same
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # idle threads sleep, and do not spin
+    compile_ahead._MOST_WORKERS = 0  # the tests fill the cores already
     stand_in.register()
     if config.getoption("--host-cupy") or not config.getoption("--device"):
         host_cupy.install()

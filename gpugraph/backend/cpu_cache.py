@@ -9,6 +9,7 @@ contents. If a file is damaged or cannot be written, the kernel is simply compil
 import hashlib
 import pickle
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,22 +20,33 @@ from numba.core.caching import FunctionCache, _cache_log
 from numba.core.serialize import dumps
 
 from gpugraph.backend.arguments import warn
+from gpugraph.backend.compile_ahead import followers, workers
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def keep_on_disk(compiled: Any) -> None:
-    """Make a Numba function use this cache. Its name must change whenever its source does."""
+def keep_on_disk(compiled: Any, entry_for: Callable[[Any], str]) -> None:
+    """Make a Numba function use this cache. Its name must change whenever its source does.
+
+    `entry_for` names the function with a signature, as `compile_ahead` lists it.
+    """
     try:
-        compiled._cache = _KernelCache(compiled.py_func)
+        compiled._cache = _KernelCache(compiled.py_func, entry_for)
     except RuntimeError:  # no folder can be written
         _warn_of_no_cache()
 
 
 class _KernelCache(FunctionCache):
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, entry_for: Callable[[Any], str]) -> None:
         super().__init__(function)
+        self._entry_for = entry_for
         self._cache_file = _CheckedFiles(Path(self.cache_path), self._impl.filename_base)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        workers().claim(entry := self._entry_for(signature))
+        if (code := super().load_overload(signature, context)) is None:
+            workers().add(followers(entry), numba.config.CACHE_DIR)
+        return code
 
     def save_overload(self, signature: Any, code: Any) -> None:
         try:

@@ -1,8 +1,13 @@
 """The CPU compiler: it compiles kernels with Numba, and defines the intrinsics for one lane."""
 
+import gc
 import hashlib
 import math
-from functools import cache
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -13,8 +18,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from gpugraph.backend import cpu_interrupts
+from gpugraph.backend import cpu_interrupts, cpu_pipelines
 from gpugraph.backend.cpu_cache import keep_on_disk
+from gpugraph.backend.cpu_pipelines import HelperPipeline, KernelPipeline
 from gpugraph.backend.intrinsics import ABSOLUTE_GAP, FOLD_WIDTH, SQUARED_GAP
 from gpugraph.backend.kernel import Kernel, bind
 
@@ -23,6 +29,7 @@ _FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
 _STRICT = ("nsz",)  # Numba adds the flags above only to an instruction that has none
 # Without _nrt=False, every view of an array would update a reference count that threads share.
 _OPTIONS: dict[str, Any] = {"fastmath": set(_FAST_MATH), "error_model": "numpy", "_nrt": False}
+_OPTIONS["no_cfunc_wrapper"] = True
 
 _STRIP_WIDTH = 16
 _FLOAT, _INT, _LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -34,26 +41,67 @@ def compile_for_cpu(kernel: Kernel, **constants: int) -> Any:
     """Return the Numba function for `kernel`. It compiles or loads each signature on first use."""
     parts: list[FunctionType] = []
 
-    def compile_helper(function: FunctionType) -> Any:
-        parts.append(function)
-        return _inline(function)
+    helpers: dict[Any, Any] = {}
 
+    def compile_helper(function: FunctionType) -> Any:
+        if function.__code__ not in helpers:
+            parts.append(function)
+            helpers[function.__code__] = _inline(function)
+        return helpers[function.__code__]
+
+    constants = {name: int(value) for name, value in constants.items()}
     entry = bind(kernel.function, constants, _INTRINSICS, compile_helper)
     parts.append(entry)
     # Numba's cache would not notice a new constant or an edited helper, so hash them into the name.
     sources = [part.__code__.co_filename for part in parts]
-    files = sorted({__file__, cpu_interrupts.__file__, *sources})
+    files = sorted({__file__, cpu_interrupts.__file__, cpu_pipelines.__file__, *sources})
     identity = repr((sorted(constants.items()), [Path(file).read_bytes() for file in files]))
     for part in parts:
         part.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
-    compiled = numba.njit(nogil=True, **_OPTIONS)(entry)
-    keep_on_disk(compiled)
+    compiled = numba.njit(nogil=True, pipeline_class=KernelPipeline, **_OPTIONS)(entry)
+    keep_on_disk(compiled, partial(entry_for, kernel, constants))
     cpu_interrupts.compile_interruptibly(compiled)
     return compiled
 
 
+def entry_for(kernel: Kernel, constants: Mapping[str, int], signature: Sequence[Any]) -> str:
+    """Describe one compiled form of a kernel in a line of text, which `serve` can compile."""
+    values = (f"{name}={int(value)}" for name, value in sorted(constants.items()))
+    kinds = (
+        f"{kind.dtype}/{kind.ndim}{'' if kind.mutable else 'r'}"
+        if isinstance(kind, types.Array)
+        else str(kind)
+        for kind in signature
+    )
+    return " ".join([kernel.function.__module__, kernel.function.__name__, *values, *kinds])
+
+
+def serve() -> None:
+    """Compile the kernel on each line of standard input, and print a line when ready for more."""
+    gc.disable()
+    print(flush=True)
+    for line in sys.stdin:
+        with suppress(Exception):  # the kernel's own launch will report any fault
+            compile_entry(line)
+        print(flush=True)
+
+
+def compile_entry(entry: str) -> None:
+    module, name, *words = entry.split()
+    kernels = (each for each in vars(import_module(module)).values() if isinstance(each, Kernel))
+    kernel = next(each for each in kernels if each.function.__name__ == name)
+    constants = {word.split("=")[0]: int(word.split("=")[1]) for word in words if "=" in word}
+    signature = []
+    for item, _, axes in (word.partition("/") for word in words if "=" not in word):
+        kind = getattr(types, item)
+        signature.append(types.Array(kind, int(axes[0]), "C", "r" in axes) if axes else kind)
+    compile_for_cpu(kernel, **constants).compile(tuple(signature))
+
+
 def _inline(function: Any) -> Any:
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    return numba.njit(
+        forceinline=True, no_cpython_wrapper=True, pipeline_class=HelperPipeline, **_OPTIONS
+    )(function)
 
 
 class _StripType(types.Type):

@@ -15,6 +15,7 @@ from numba import types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
+from gpugraph.backend.compile_ahead import workers
 from gpugraph.backend.threads import leave_if_interrupted, sheltered
 
 _LEAST_WORK = 256  # smaller amounts are not worth the few nanoseconds that counting takes
@@ -44,7 +45,15 @@ event.register("numba:run_pass", _BetweenPasses())
 
 def compile_interruptibly(compiled: Any) -> None:
     """Let Ctrl-C interrupt a Numba function's compilation, but only between compiler passes."""
-    compiled.compile = partial(sheltered, compiled.compile)
+    compiled.compile = partial(_compile, compiled.compile)
+
+
+def _compile(compile_for: Any, signature: Any) -> Any:
+    try:
+        return sheltered(compile_for, signature)
+    except BaseException:
+        workers().stop()
+        raise
 
 
 @intrinsic

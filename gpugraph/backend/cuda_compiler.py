@@ -18,6 +18,7 @@ from cupyx.jit._interface import _JitRawKernel
 from cupyx.jit._internal_types import BuiltinFunc, Data
 
 from gpugraph.backend.arguments import warn
+from gpugraph.backend.compile_notice import compiling
 from gpugraph.backend.kernel import Kernel, bind
 
 LANES = 32
@@ -289,7 +290,8 @@ _kernel_cache_backend.save = _save_if_possible
 @cache
 def _load(gpu: int, kernel: Kernel, signature: Signature, **constants: int) -> Any:
     source = transpile(kernel, signature, **constants)
-    return compile_with_cache(source.code, source.options).get_function(source.func_name)
+    with compiling():
+        return compile_with_cache(source.code, source.options).get_function(source.func_name)
 
 
 def forget_kernels() -> None:

@@ -22,6 +22,7 @@ _MOST_COLUMNS = 120  # a multiple of both sides of a patch
 _PACKED_SIZE = _PACKED_ROWS * _MOST_COLUMNS
 _ROWS_PER_ITEM = 64 * _PACKED_ROWS
 _MOST_BLOCKS = 4
+_FEWEST_ROWS = 2048  # below this, the time saved would never repay compiling the kernels
 _RUN = 4
 
 
@@ -131,9 +132,10 @@ def _mix(
 
 
 def are_narrow(blocks: Sequence[Array]) -> bool:
-    """Return whether the blocks suit this module: few, narrow, contiguous and of dtype float64."""
+    """Return whether the blocks suit this module: few, tall, narrow, contiguous and float64."""
     return (
         len(blocks) <= _MOST_BLOCKS
+        and all(len(block) >= _FEWEST_ROWS for block in blocks)
         and _columns(blocks) <= _MOST_COLUMNS
         and all(block.dtype == np.float64 and block.flags.carray for block in blocks)
     )

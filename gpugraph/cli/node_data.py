@@ -10,7 +10,6 @@ import pyarrow as pa
 from gpugraph.backend import HOST, to_numpy
 from gpugraph.cli.node_lists import rows_or_unknown
 from gpugraph.cli.typed_columns import as_classes, as_integers, index_columns, with_numbers
-from gpugraph.gnn.splits import split_names
 from gpugraph.graph import Graph, Storage
 from gpugraph.graph.columns import is_feature_name, is_id_name, is_same_name
 from gpugraph.graph.frame_ids import key_of, named_key, sided_ids
@@ -73,6 +72,8 @@ class NodeFile:
 
     def label_name(self) -> str:
         """Return the name of the column that holds the labels."""
+        from gpugraph.gnn.splits import split_names  # its package loads scikit-learn
+
         frame = Frame(str(self.file.path), self.file.columns)
         others = [frame.names[i] for i in (self.key, *index_columns(self.file))]
         return LabelColumn.of(frame, [*others, *split_names(frame)]).name

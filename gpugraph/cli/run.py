@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 
 import gpugraph as gg
+from gpugraph.backend.compile_ahead import expected_run
 from gpugraph.cli import commands
 from gpugraph.cli.app import app, worded_for
 
-for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-    import_module(module.name)
+_COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 def _print_version(asked: bool) -> None:
@@ -38,6 +38,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     SIGTERM is turned into an exception, so that a partly written file is removed on the way out.
     """
     words = sys.argv[1:] if arguments is None else arguments
+    named = [word for word in words[:1] if word in _COMMANDS]
+    for name in named or _COMMANDS:  # some load scikit-learn, which takes a second
+        import_module(f"{commands.__name__}.{name}")
+    run = expected_run.set("".join(named))
     previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
@@ -47,9 +51,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             )
             app(words, prog_name="gpugraph")
     except OSError as error:
-        named = error.filename is not None
-        sys.exit(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")
+        is_named = error.filename is not None
+        sys.exit(f"error: {error.filename}: {error.strerror}" if is_named else f"error: {error}")
     except (ValueError, TypeError, RuntimeError, MemoryError, OverflowError, ImportError) as error:
         sys.exit(f"error: {worded_for(words, error)}")
     finally:
+        expected_run.reset(run)
         signal.signal(signal.SIGTERM, previous)

@@ -262,6 +262,7 @@ def search_kernel(name: str, plan: Helper, step: Helper) -> Kernel:
     }
     source = _LOOP.format(name=name, parameters=", ".join(given), **calls).lstrip()
     names = globals() | {"plan": plan, "step": step, "team": team, "teams": teams}
+    names["__name__"] = step.function.__module__  # where the kernel is kept
     exec(compile(source, __file__, "exec"), names)
     return Kernel(names[name], "team", source)
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyarrow.dataset import get_partition_keys
 
 from gpugraph.io import checksums
 from gpugraph.io.declaration import Declaration
@@ -68,6 +67,8 @@ class ParquetFile:
         """Yield the named columns in batches, including any that are stored in folder names."""
         for part in self._parts:
             index, ids = _range_index(part) or (None, range(0))
+            from pyarrow.dataset import get_partition_keys  # it loads pandas
+
             keys = get_partition_keys(part.partition_expression)
             stored = [name for name in names if name in part.physical_schema.names]
             with pq.ParquetFile(part.path, **_READING) as file:
