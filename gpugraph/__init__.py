@@ -12,8 +12,10 @@ from gpugraph.centrality import (
     betweenness_centrality,
     closeness_centrality,
     degree,
+    edge_betweenness_centrality,
     eigenvector_centrality,
     harmonic_centrality,
+    hits,
     katz_centrality,
     mean_distance,
     pagerank,
@@ -54,6 +56,7 @@ from gpugraph.links import (
     lhn_local,
     link_features,
     ndcg_at_k,
+    overlap_coefficient,
     pair_distance,
     preferential_attachment,
     recall_at_k,
@@ -67,7 +70,15 @@ from gpugraph.links import (
     walk_counts,
 )
 from gpugraph.neighbours import Neighbors, knn_graph, nearest_neighbors
-from gpugraph.paths import connected_components, largest_component, shortest_path_lengths
+from gpugraph.paths import (
+    connected_components,
+    ego_graph,
+    largest_component,
+    minimum_spanning_tree,
+    shortest_path,
+    shortest_path_lengths,
+)
+from gpugraph.placement import layout
 from gpugraph.spectral import (
     cut,
     kmeans,
@@ -78,11 +89,18 @@ from gpugraph.spectral import (
     ratio_cut,
     spectral_clustering,
 )
-from gpugraph.subgraphs import clustering_coefficient, core_number, graphlet_degrees, triangles
+from gpugraph.subgraphs import (
+    clustering_coefficient,
+    core_number,
+    graphlet_degrees,
+    k_core,
+    k_truss,
+    triangles,
+)
 
 if TYPE_CHECKING:
     from gpugraph import compare, distributed, gnn, manifold, plot
-    from gpugraph.io import read_graph, read_tu, write_graph
+    from gpugraph.io import read_graph, read_node_data, read_tu, write_graph
     from gpugraph.result_frames import to_frame
 
 __version__ = "0.1.0"
@@ -116,6 +134,8 @@ __all__ = [
     "deepwalk",
     "degree",
     "distributed",
+    "edge_betweenness_centrality",
+    "ego_graph",
     "eigenvector_centrality",
     "extend_embedding",
     "fastrp",
@@ -125,9 +145,12 @@ __all__ = [
     "grarep",
     "grid_graph",
     "harmonic_centrality",
+    "hits",
     "hits_at_k",
     "hope",
     "jaccard",
+    "k_core",
+    "k_truss",
     "katz_centrality",
     "katz_index",
     "kmeans",
@@ -138,6 +161,7 @@ __all__ = [
     "laplacian_eigenpairs",
     "laplacian_encoding",
     "largest_component",
+    "layout",
     "leiden",
     "lhn_index",
     "lhn_local",
@@ -146,6 +170,7 @@ __all__ = [
     "louvain",
     "manifold",
     "mean_distance",
+    "minimum_spanning_tree",
     "modularity",
     "ndcg_at_k",
     "nearest_neighbors",
@@ -153,6 +178,7 @@ __all__ = [
     "node2vec",
     "node_features",
     "normalized_cut",
+    "overlap_coefficient",
     "pagerank",
     "pair_distance",
     "plot",
@@ -161,6 +187,7 @@ __all__ = [
     "random_walks",
     "ratio_cut",
     "read_graph",
+    "read_node_data",
     "read_tu",
     "recall_at_k",
     "recommend",
@@ -169,6 +196,7 @@ __all__ = [
     "roc_auc",
     "rooted_pagerank",
     "salton",
+    "shortest_path",
     "shortest_path_lengths",
     "sorensen",
     "spectral_clustering",
@@ -185,7 +213,7 @@ __all__ = [
 ]
 
 # These load Arrow and SciPy, which would double the time of `import gpugraph`.
-_LAZY = dict.fromkeys(("read_graph", "read_tu", "write_graph"), "gpugraph.io")
+_LAZY = dict.fromkeys(("read_graph", "read_node_data", "read_tu", "write_graph"), "gpugraph.io")
 _LAZY["to_frame"] = "gpugraph.result_frames"
 
 

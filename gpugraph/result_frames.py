@@ -1,25 +1,21 @@
 """Results as data frames."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
-from gpugraph.backend import move, to_numpy
-from gpugraph.backend.arguments import check_choice
+from gpugraph.backend import move
 from gpugraph.backend.arrays import checked_array
 from gpugraph.backend.devices import is_array
 from gpugraph.embedding import Factors, TrainedEmbedding
 from gpugraph.features import FeatureTable
 from gpugraph.graph import Graph, algorithm
 from gpugraph.graph.frames import is_frame, is_series, is_tabular
-from gpugraph.graph.ids import is_text
+from gpugraph.graph.new_frames import frame_library, new_frame
 from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.graph.sides import SidedIndex, ends_of, own_ids
 from gpugraph.linalg import Clustering, Solution
 from gpugraph.links import LinkTable, TopLinks
-
-_LIBRARIES = ("pandas", "polars", "pyarrow", "cudf")
 
 
 @algorithm(on_workers=True)
@@ -70,13 +66,7 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
     >>> gg.to_frame(g, {"degree": gg.degree(g)}, library="pyarrow").to_pydict()
     {'node': ['Arya', 'Jon', 'Sam'], 'degree': [1, 2, 1]}
     """
-    check_choice("library", library, _LIBRARIES)
-    try:
-        module = import_module(library)
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"to_frame needs {library}; install it, or pass library='pyarrow'"
-        ) from error
+    module = frame_library(library, "to_frame")
     rows = _pair_rows(g, result, pairs)
     columns = _id_columns(g, result, rows)
     count = g.n_nodes if rows is None else rows.shape[0]
@@ -94,15 +84,7 @@ def to_frame(g: Graph, result: Any, *, pairs: Any = None, library: str = "pandas
         if taken := parts.keys() & columns.keys():
             raise ValueError(f"two columns would be named {taken.pop()!r}; rename one")
         columns |= parts
-    if library == "cudf":
-        return module.DataFrame(columns)
-    columns = {name: each if is_text(each) else to_numpy(each) for name, each in columns.items()}
-    if library == "pandas":
-        plain = {
-            name: each.to_pandas() if is_text(each) else each for name, each in columns.items()
-        }
-        return module.DataFrame(plain, copy=False)
-    return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+    return new_frame(module, library, columns)
 
 
 def _values(g: Graph, name: str, given: Any, is_by_node: bool) -> Any:

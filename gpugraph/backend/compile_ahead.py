@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import ContextVar
@@ -24,7 +25,7 @@ from gpugraph.backend.settings import settings
 from gpugraph.backend.threads import leave_if_interrupted
 
 RUNS_FILE = Path(__file__).with_name("kernel_runs.json")
-expected_run: ContextVar[str] = ContextVar("expected_run", default="")  # the start of a run's name
+command_line: ContextVar[Sequence[str]] = ContextVar("command_line", default=())
 
 _MOST_WORKERS, _BYTES_PER_WORKER = 15, 1 << 29
 _IDLE_SECONDS, _POLL_SECONDS = 5.0, 0.05
@@ -53,9 +54,17 @@ def save_runs(runs: dict[str, list[str]], path: Path) -> None:
 def followers(entry: str) -> list[str]:
     """Return the kernels that come after `entry` in all the runs that this one may be."""
     runs = {name: run for name, run in _runs().items() if entry in run}
-    likely = [run for name, run in runs.items() if name.startswith(expected_run.get())]
-    first, *others = [run[run.index(entry) + 1 :] for run in likely or runs.values()] or [[]]
-    return [each for each in first if all(each in other for other in others)]
+    best = max(map(_likeness, runs), default=0)
+    rests = [run[run.index(entry) + 1 :] for name, run in runs.items() if _likeness(name) == best]
+    return [each for rest in rests[:1] for each in rest if all(each in other for other in rests)]
+
+
+def _likeness(name: str) -> int:
+    """Rate how much a recorded command line resembles that of this process, if it has one."""
+    words, typed = name.split(), command_line.get()
+    if words[0] not in typed:
+        return 0
+    return 100 + sum(1 if word in typed else -1 for word in words if "." not in word)
 
 
 class _Workers:

@@ -45,7 +45,7 @@ class _KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         workers().claim(entry := self._entry_for(signature))
         if (code := super().load_overload(signature, context)) is None:
-            workers().add(followers(entry), numba.config.CACHE_DIR)
+            workers().add(followers(entry), vars(numba.config)["CACHE_DIR"])
         return code
 
     def save_overload(self, signature: Any, code: Any) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 
 import gpugraph
 from gpugraph.backend import Backend
+from gpugraph.backend.files import open_output
 from gpugraph.backend.settings import settings
 from gpugraph.bench.measure import Measurement, Skip
-from gpugraph.io.files import open_output
 
 
 def describe_machine(bandwidths: Mapping[Backend, float | None]) -> dict[str, Any]:

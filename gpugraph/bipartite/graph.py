@@ -441,8 +441,8 @@ class BipartiteGraph(Graph, two_sided=True):
             The side whose nodes make up the result.
         score : str, default="salton"
             The similarity: "salton" (the cosine), "jaccard", "sorensen", "common_neighbors",
-            "resource_allocation", "adamic_adar" or "lhn_local". The functions of these names
-            define them.
+            "resource_allocation", "adamic_adar", "lhn_local" or "overlap_coefficient". The
+            functions of these names define them.
         k : int, default=10
             The largest number of similar nodes for each node.
         directed : bool, default=True

@@ -182,7 +182,7 @@ def _pull(
 
 
 @helper
-def _scaled_down(value: Any, units: Any) -> Any:
+def scaled_down(value: Any, units: Any) -> Any:
     """Return `value / _UNIT**units`, or 0 from two units on, where the result is negligible."""
     result = value
     if units == 1:
@@ -237,15 +237,15 @@ def _pull_scaled(
                     above = scale[other] - top
                     if above != 0:
                         if not forward:
-                            term = _scaled_down(term, above)
+                            term = scaled_down(term, above)
                         elif above < 0:
-                            term = _scaled_down(term, -above)
+                            term = scaled_down(term, -above)
                         else:
-                            total = _scaled_down(total, above)
+                            total = scaled_down(total, above)
                             top += above
                     total += term
         highest = group_max(top, group)
-        total = group_sum(_scaled_down(total, highest - top), group)
+        total = group_sum(scaled_down(total, highest - top), group)
         if (place < tail) & (member == 0):
             if forward & (total >= _UNIT):
                 total /= _UNIT
@@ -319,19 +319,17 @@ def _add_dependencies(start: int, stop: int, paths: Array, share: Array, total: 
             total[uint64(node)] += count * (share[uint64(i), uint64(node)] - _own_share(count))
 
 
-def add_dependencies(
+def sweep_both_ways(
     matrices: tuple[Csr, Csr],
     sources: Array,
     layers: Layers,
     position: Array,
     slack: float,
     counts: PathCounts,
-    total: Array,
 ) -> None:
-    """Run both sweeps for each source, and add the resulting dependencies to `total`.
+    """Run both sweeps for each source, and fill `counts`.
 
-    `matrices` holds the adjacency matrix and its transpose. `layers` holds the finished searches,
-    and `counts` is scratch space.
+    `matrices` holds the adjacency matrix and its transpose. `layers` holds the finished searches.
     """
     (matrix, reverse), backend = matrices, matrices[0].backend
     searches, xp = sources.shape[0], backend.xp
@@ -358,6 +356,9 @@ def add_dependencies(
     flat = [xp.reshape(table, (-1,)) for table in (counts.paths, counts.share)]
     backend.launch(_start_shares, counts.paths.size, *flat)
     sweep(False, matrix, reverse, counts.share)
-    backend.launch(
-        _add_dependencies, matrix.n_rows, counts.paths, counts.share, total, cost=searches
-    )
+
+
+def add_dependencies(backend: Backend, counts: PathCounts, total: Array) -> None:
+    """Add each node's dependencies to `total`, once the sweeps are done."""
+    searches, n = counts.paths.shape
+    backend.launch(_add_dependencies, n, counts.paths, counts.share, total, cost=searches)

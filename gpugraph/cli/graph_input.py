@@ -10,20 +10,27 @@ from typing import Annotated, Any, Literal, TextIO
 import typer
 
 from gpugraph.backend import config
+from gpugraph.backend.files import output_format
 from gpugraph.cli.id_slips import likely_slip
+from gpugraph.cli.result_files import input_attributes
 from gpugraph.distributed import read as split
 from gpugraph.graph import Graph
 from gpugraph.graph.sides import SidedIndex, ends_of
+from gpugraph.io.attributed.parsing import format_of
 from gpugraph.io.edges.table import Column, Request
-from gpugraph.io.files import output_format
 from gpugraph.io.read import Reading, read_and_report
 from gpugraph.io.text.formulas import escaping
 from gpugraph.paths import largest_component
 
-GRAPH_HELP = "The graph: an edge list or matrix (text or Parquet), Matrix Market, or a .arrow file."
+GRAPH_HELP = (
+    "The graph: an edge list or matrix (text or Parquet), Matrix Market, GraphML, GEXF, GML, or a "
+    ".arrow file."
+)
 GraphPath = Annotated[Path, typer.Argument(help=GRAPH_HELP, show_default=False)]
 _TABLE_HELP = "The file to write: .parquet, .csv or .tsv."
 TableOutput = Annotated[Path, typer.Option("--output", "-o", help=_TABLE_HELP)]
+NODE_FILES = "a .parquet, .csv or .tsv table, or the graph with them as .graphml, .gexf or .gml"
+NodeOutput = Annotated[Path, typer.Option("--output", "-o", help=f"The results: {NODE_FILES}.")]
 
 
 def _reading(*names: str, help: str, metavar: str | None = None) -> Any:
@@ -112,7 +119,10 @@ class GraphInput:
     ) -> Graph:
         """Check that `output` can be written, and then read the graph."""
         self.check_output(path, output, suffixes, *other_inputs)
-        return self.read(path, sys.stderr).graph
+        self.refuse_scheduler("writing a graph", output and format_of(output))
+        reading = self.read(path, sys.stderr)
+        input_attributes[reading.graph] = reading.node_data
+        return reading.graph
 
     def check_output(
         self, path: Path, output: Path | None, suffixes: Collection[str], *other_inputs: Path

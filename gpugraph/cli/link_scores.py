@@ -11,12 +11,12 @@ from gpugraph.bipartite.recommendation import METHODS
 from gpugraph.cli.graph_input import check_lengths
 from gpugraph.graph import Graph
 from gpugraph.links.catalogue import SCORES, UNDIRECTED, options_of
-from gpugraph.links.local import LOCAL, OVERLAPS
+from gpugraph.links.local import OVERLAPS, USUAL
 from gpugraph.links.table import default_scores, features_of_rows
 
 EMBEDDING = "node2vec"  # the cosine similarity of vectors trained on the given graph
 NAMES = (*SCORES, EMBEDDING, *METHODS)
-_GROUPS = {"local": tuple(LOCAL), "all": SCORES}
+_GROUPS = {"local": USUAL, "all": SCORES}
 _OPTION_OF_FLAG = {"damping": "alpha"}
 
 

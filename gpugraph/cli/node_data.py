@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.backend import HOST, to_numpy
+from gpugraph.backend.files import naming
 from gpugraph.cli.node_lists import rows_or_unknown
 from gpugraph.cli.typed_columns import as_classes, as_integers, index_columns, with_numbers
 from gpugraph.graph import Graph, Storage
@@ -17,7 +18,6 @@ from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, as_ids, id_at
 from gpugraph.graph.labels import LabelColumn
 from gpugraph.graph.sides import SidedIndex
-from gpugraph.io.files import naming
 from gpugraph.io.table_files import TableFile
 from gpugraph.io.text.writer import node_column
 

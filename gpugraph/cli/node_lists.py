@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from gpugraph.backend import HOST, Array, to_numpy
 from gpugraph.backend.arguments import warn
+from gpugraph.backend.files import naming
 from gpugraph.graph import Graph, Storage, algorithm
 from gpugraph.graph.columns import id_column, is_id_name
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
 from gpugraph.graph.sides import ends_of
 from gpugraph.io.edges.table import Request
-from gpugraph.io.files import naming
 from gpugraph.io.parquet.file import is_parquet
 from gpugraph.io.read import read_table
 from gpugraph.io.table_files import read_table_file

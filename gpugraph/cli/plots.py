@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from gpugraph.io.files import open_output, output_format
+from gpugraph.backend.files import open_output, output_format
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 

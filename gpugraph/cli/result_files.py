@@ -6,15 +6,18 @@ from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpugraph.backend import Array, to_numpy
+from gpugraph.backend.files import open_output, output_format
 from gpugraph.graph import Graph
 from gpugraph.graph.ids import NodeIndex
-from gpugraph.io.files import open_output, output_format
+from gpugraph.io.attributed.parsing import FORMATS, format_of
+from gpugraph.io.attributed.writing import node_columns
 from gpugraph.io.parquet import file as parquet
 from gpugraph.io.text.writer import (
     CELLS_PER_PART,
@@ -25,15 +28,27 @@ from gpugraph.io.text.writer import (
     runs_of,
     write_text,
 )
+from gpugraph.io.write import write_graph
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 WORD2VEC = (".txt", ".vec", ".emb", ".w2v")
 TABLE_SUFFIXES = (".parquet", *_SEPARATORS)
-VECTOR_SUFFIXES = (*TABLE_SUFFIXES, *WORD2VEC)
+NODE_SUFFIXES = (*TABLE_SUFFIXES, *FORMATS)  # for a result with a row for each node
+VECTOR_SUFFIXES = (*NODE_SUFFIXES, *WORD2VEC)
+
+# The node attributes of each graph's input file, which an output with attributes keeps.
+input_attributes: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
 
 
 def write_features(g: Graph, columns: Mapping[str, Array], path: Path) -> None:
-    """Write a table with a row for each node: its id, followed by `columns`."""
+    """Write a table with a row for each node: its id, followed by `columns`.
+
+    If the format holds a graph, the columns become attributes of its nodes.
+    """
+    if format_of(path):
+        attributes = node_columns(g, input_attributes.get(g)) | node_columns(g, columns)
+        write_graph(g, path, node_data=attributes)
+        return
     keys = node_keys(g)
     cells = dict(zip(keys.column_names, keys.columns, strict=True))
     write_parts(runs_of(pa.table(cells | {k: to_numpy(v) for k, v in columns.items()})), path, keys)
@@ -85,6 +100,9 @@ def write_vectors(g: Graph, vectors: Array, path: Path) -> None:
     The CSV writer is not used for word2vec text, because it would put quotes around the ids.
     """
     check_ids_fit(g, path)
+    if format_of(path):
+        write_features(g, {"dim": vectors}, path)
+        return
     if output_format(path, VECTOR_SUFFIXES) not in WORD2VEC:
         write_parts(vector_parts(keys := node_keys(g), vectors), path, keys)
         return

@@ -1,5 +1,6 @@
 """The entry point of the `gpugraph` program."""
 
+import gc
 import pkgutil
 import signal
 import sys
@@ -11,7 +12,7 @@ from typing import Annotated
 import typer
 
 import gpugraph as gg
-from gpugraph.backend.compile_ahead import expected_run
+from gpugraph.backend.compile_ahead import command_line
 from gpugraph.cli import commands
 from gpugraph.cli.app import app, worded_for
 
@@ -41,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     named = [word for word in words[:1] if word in _COMMANDS]
     for name in named or _COMMANDS:  # some load scikit-learn, which takes a second
         import_module(f"{commands.__name__}.{name}")
-    run = expected_run.set("".join(named))
+    run = command_line.set(words)
     previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
@@ -56,5 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (ValueError, TypeError, RuntimeError, MemoryError, OverflowError, ImportError) as error:
         sys.exit(f"error: {worded_for(words, error)}")
     finally:
-        expected_run.reset(run)
+        command_line.reset(run)
+        if arguments is None:
+            gc.freeze()  # Python would spend half a second on collecting before it exits
         signal.signal(signal.SIGTERM, previous)

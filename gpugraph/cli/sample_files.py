@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.backend import HOST
+from gpugraph.backend.files import naming, open_input, starts_with
 from gpugraph.cli.typed_columns import index_columns, with_numbers
 from gpugraph.graph.columns import is_feature_name, is_same_name, label_column
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.sample_tables import frame_numbers
-from gpugraph.io.files import naming, open_input, starts_with
 from gpugraph.io.table_files import TableFile, is_text
 
 _ZIP_START = b"PK\x03\x04"

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpugraph.backend import to_numpy
+from gpugraph.backend.files import LineError, naming
 from gpugraph.cli.node_data import NodeFile
 from gpugraph.cli.node_lists import rows_or_unknown
 from gpugraph.cli.result_files import WORD2VEC
 from gpugraph.graph import Graph
 from gpugraph.graph.columns import is_feature_name
-from gpugraph.io.files import LineError, naming
 from gpugraph.io.table_files import TableFile, read_table_file
 from gpugraph.io.text.reader import line_finder, open_text
 from gpugraph.io.text.rows import Layout

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from gpugraph.backend import Array
+from gpugraph.backend import HOST, Array, to_numpy
 from gpugraph.backend.arguments import check_choice
 from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.compare.gram import gram_matrix, require_gram
@@ -111,7 +113,7 @@ class GraphKernel(KeepsDevice, TransformerMixin, BaseEstimator, ABC):
         MemoryError
             If the result does not fit in the memory budget.
         """
-        return self._fit(X, wanted=True)
+        return self._in_asked_form(self._fit(X, wanted=True))
 
     def transform(self, X: Any) -> Any:
         """Compute the kernel of each graph with each fitted graph, or each graph's features.
@@ -148,7 +150,38 @@ class GraphKernel(KeepsDevice, TransformerMixin, BaseEstimator, ABC):
         batch = as_batch(X, self._reads_labels())
         with batch.blocks.backend.active():
             self._check_output(batch, self._fitted.count)
-            return self._transform(batch)
+            return self._in_asked_form(self._transform(batch))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the output columns, which `set_output` gives to a data frame.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        array of str, of shape (n_fitted,) or (n_features,)
+            The name of the class in lower case, followed by the number of the fitted graph, or with
+            `output="features"` by that of the feature.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If the kernel has not been fitted.
+        """
+        check_is_fitted(self)
+        count = self._fitted.count if self._options["output"] == "gram" else self.n_features_out_
+        return np.array([f"{type(self).__name__.lower()}{i}" for i in range(count)], object)
+
+    def _in_asked_form(self, result: Any) -> Any:
+        """If `set_output` asks for a data frame, give scikit-learn a dense array on the host."""
+        asked = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (asked or get_config()["transform_output"]) == "default":
+            return result
+        HOST.require_memory(8 * result.shape[0] * result.shape[1], "a frame", "drop set_output")
+        return to_numpy(result.toarray() if hasattr(result, "toarray") else result)
 
     def _reads_labels(self) -> bool:
         check_choice("with_labels", wanted := getattr(self, "with_labels", False), (False, True))

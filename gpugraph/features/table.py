@@ -121,7 +121,8 @@ def node_features(
           are the defaults, and take nearly linear time. The name "default" stands for all seven. A
           default feature that is undefined for the graph is left out with a warning, unless you
           list it by its own name. On a directed graph, "degree" gives the two columns `in_degree`
-          and `out_degree`.
+          and `out_degree`. If the degrees are sums of weights, `edge_count` follows them, or
+          `in_edge_count` and `out_edge_count`.
         - "betweenness", "closeness", "harmonic" and "mean_distance" are the path features. Unless
           you pass `k`, they search from every node, and a warning says that this is slow.
         - "graphlets" gives the columns `orbit_0` to `orbit_14`, and "graphlets5" gives `orbit_0` to
@@ -244,10 +245,14 @@ class _Work:
     def columns(self, name: str) -> dict[str, Array]:
         g, asked = self.g, self.request
         if name == "degree":
-            sides = {"in_degree": "in", "out_degree": "out"} if g.directed else {"degree": "out"}
+            sides = {"in_": "in", "out_": "out"} if g.directed else {"": "out"}
+            kinds = {"degree": asked.weighted}
+            if asked.weighted and g.weighted:
+                kinds["edge_count"] = False
             return {
-                column: degree(g, direction=side, weighted=asked.weighted)
-                for column, side in sides.items()
+                prefix + kind: degree(g, direction=side, weighted=weighted)
+                for kind, weighted in kinds.items()
+                for prefix, side in sides.items()
             }
         if name.startswith("graphlets"):
             return {f"orbit_{i}": self.orbits[:, i] for i in range(self.orbits.shape[1])}

@@ -1,6 +1,7 @@
 """The base class of the networks, with input checks, the training loop and prediction."""
 
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,8 +24,9 @@ from gpugraph.backend.arguments import (
 )
 from gpugraph.backend.batching import Batching
 from gpugraph.backend.progress import progress_bar
+from gpugraph.gnn import model_files
 from gpugraph.gnn.features import features_as_fitted, features_to_fit
-from gpugraph.gnn.labels import Examples, Labels, Supervision
+from gpugraph.gnn.labels import Examples, Labels, Supervision, class_weights
 from gpugraph.gnn.network import Dropout, Gathers, Layer, Pass, cross_entropy, new_layers, softmax
 from gpugraph.gnn.scaling import SCALINGS, Scaling
 from gpugraph.gnn.splits import chosen_rows
@@ -45,10 +47,10 @@ class Problem(NamedTuple):
     gathers: Sequence[Gathers]
     classes: Array
 
-    def loss(self, backend: Backend, layers: list[Layer]) -> Array:
+    def loss(self, backend: Backend, layers: list[Layer], by_class: Array | None) -> Array:
         """Return the mean cross-entropy, without dropout."""
         scores = Pass(backend, layers, self.gathers, self.features).out
-        return cross_entropy(backend, scores, self.classes)[0]
+        return cross_entropy(backend, scores, self.classes, by_class)[0]
 
 
 class Minibatch(NamedTuple):
@@ -66,7 +68,12 @@ class Minibatch(NamedTuple):
         return cls(1, lambda some: problem)
 
     def sums(
-        self, backend: Backend, layers: list[Layer], dropout: Dropout, some: slice
+        self,
+        backend: Backend,
+        layers: list[Layer],
+        by_class: Array | None,
+        dropout: Dropout,
+        some: slice,
     ) -> list[Any]:
         """Return the node count, the total loss and the gradients for the slice `some`.
 
@@ -74,13 +81,15 @@ class Minibatch(NamedTuple):
         """
         features, gathers, classes = self.problem(some)
         run = Pass(backend, layers, gathers, features, dropout)
-        loss, slopes = cross_entropy(backend, run.out, classes)
+        loss, slopes = cross_entropy(backend, run.out, classes, by_class)
         if (share := (some.stop - some.start) / self.items) < 1:
             slopes *= share
         return [classes.shape[0], loss * classes.shape[0], *chain(*run.backward(slopes))]
 
-    def loss(self, backend: Backend, layers: list[Layer], some: slice) -> Array:
-        return self.problem(some).loss(backend, layers)
+    def loss(
+        self, backend: Backend, layers: list[Layer], by_class: Array | None, some: slice
+    ) -> Array:
+        return self.problem(some).loss(backend, layers, by_class)
 
 
 class Plan(NamedTuple):
@@ -104,11 +113,13 @@ class NodeClassifier(BaseEstimator, ABC):
     max_epochs: int = 200
     patience: int | None = 20
     scale_features: str | None = "auto"
+    class_weight: Any = None
     weighted: bool = True
     random_state: int | None = 0
     progress: bool = False
 
     _BRANCHES = 1
+    _categories = None  # also for a pickle that was made without them
 
     @abstractmethod
     def _hidden_widths(self) -> list[int]:
@@ -147,7 +158,8 @@ class NodeClassifier(BaseEstimator, ABC):
         features : array, sparse matrix, data frame or FeatureTable
             The features of all nodes. An array, or a SciPy or cupyx sparse matrix, has a row for
             each of `g.nodes`. A data frame is joined on its ids. Its columns of ids, labels and the
-            split are not used as features.
+            split are not used as features. A column of text or of a categorical type becomes one
+            indicator for each category. A missing or unseen category sets none of them.
         labels : array, mapping, series or data frame
             The classes, as integers or strings. Pass one label for each of `g.nodes`, a mapping
             from id to label, or a series or data frame, which is joined on its ids. None, NaN and
@@ -205,11 +217,12 @@ class NodeClassifier(BaseEstimator, ABC):
             self._check_options()
             seed = resolve_seed(self.random_state)
             given = Labels.checked(g, labels, features, no_label)
-            x, columns = features_to_fit(g, features, given)
-            known = Supervision.checked(g, given, train, validation, seed)
-            return self._fit(g, x, columns, known, seed)
+            x, columns, categories = features_to_fit(g, features, given)
+            self._fit(g, x, Supervision.checked(g, given, train, validation, seed), seed)
+        self._columns, self._categories = columns, categories
+        return self
 
-    def _fit(self, g: Graph, x: Any, columns: Any, known: Supervision, seed: int) -> Self:
+    def _fit(self, g: Graph, x: Any, known: Supervision, seed: int) -> None:
         backend, hidden = g.storage.backend, self._hidden_widths()
         widths = [x.shape[1], *hidden, len(known.names)]
         size = 32 * self._BRANCHES * sum(a * b for a, b in pairwise(widths))
@@ -218,15 +231,14 @@ class NodeClassifier(BaseEstimator, ABC):
         scaling = Scaling.learnt(backend, self.scale_features, x)
         plan = self._plan(g, scaling(backend, x), known.train, known.validation, seed)
         weights = Weights(backend, new_layers(backend, widths, self._BRANCHES, seed))
+        by_class = class_weights(backend, self.class_weight, known)
         with np.errstate(over="ignore", invalid="ignore"):
-            layers, losses = self._train(backend, weights, plan, seed)
+            layers, losses = self._train(backend, weights, plan, by_class, seed)
         # The weights are kept on the host, so that the model can be pickled and used on any device.
         self._layers = [[backend.to_numpy(each) for each in layer] for layer in layers]
         self._scaling, self.classes_, self.n_features_in_ = scaling, known.names, x.shape[1]
-        self._columns = columns
         self.loss_curve_, self.n_iter_ = losses[:, 0], len(losses)
         self.validation_loss_curve_ = losses[:, 1] if plan.validation else None
-        return self
 
     def _check_options(self) -> None:
         if not 0 <= check_number("dropout", self.dropout) < 1:
@@ -241,7 +253,7 @@ class NodeClassifier(BaseEstimator, ABC):
         check_choice("scale_features", self.scale_features, SCALINGS)
 
     def _train(
-        self, backend: Backend, weights: Weights, plan: Plan, seed: int
+        self, backend: Backend, weights: Weights, plan: Plan, by_class: Array | None, seed: int
     ) -> tuple[list[Layer], np.ndarray]:
         """Run the training loop. Return the best layers, and an array of each epoch's losses."""
         xp, rate, step, batching = backend.xp, float(self.learning_rate), 0, Batching()
@@ -252,13 +264,14 @@ class NodeClassifier(BaseEstimator, ABC):
                 total, count = 0.0, 0
                 for batch in plan.batches(epoch):
                     step += 1
-                    sums = partial(batch.sums, backend, layers, Dropout(self.dropout, seed, step))
+                    dropout = Dropout(self.dropout, seed, step)
+                    sums = partial(batch.sums, backend, layers, by_class, dropout)
                     nodes, loss, *gradients = reduce(_add_each, batching.over(sums, batch.items))
                     weights.descend(gradients, rate, float(self.weight_decay), step)
                     total, count = total + loss, count + nodes
                 losses: list[Any] = [total / count]
                 if plan.validation:
-                    losses.append(plan.validation.loss(backend, layers))
+                    losses.append(plan.validation.loss(backend, layers, by_class))
                 history.append(backend.read(*losses))
                 advance(1)
                 if not all(x <= EXPLOSION * (1 + history[0][0]) for x in history[-1]):
@@ -269,7 +282,7 @@ class NodeClassifier(BaseEstimator, ABC):
                 if plan.validation and epoch - best_epoch >= (self.patience or math.inf):
                     break
         batch = next(plan.batches(0))
-        last = next(batching.over(partial(batch.loss, backend, best), batch.items))
+        last = next(batching.over(partial(batch.loss, backend, best, by_class), batch.items))
         if not float(last) <= EXPLOSION * (1 + history[0][0]):
             raise diverged(rate)
         return best, np.array(history)
@@ -380,12 +393,32 @@ class NodeClassifier(BaseEstimator, ABC):
         with _backend_of(g).active():
             return self._apply(g, features, nodes, scores=False)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted network to a file, which `gg.gnn.load` reads without running code.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write, whose name must end in .npz.
+
+        Raises
+        ------
+        sklearn.exceptions.NotFittedError
+            If the model has not been fitted.
+        ValueError
+            If the name has another suffix.
+        OSError
+            If the file cannot be written.
+        """
+        check_is_fitted(self)
+        model_files.save(self, path)
+
     def _apply(self, g: Graph, features: Any, nodes: Any, scores: bool) -> Array:
         check_is_fitted(self)
         backend, xp, x = (
             g.storage.backend,
             g.storage.xp,
-            features_as_fitted(g, features, self._columns),
+            features_as_fitted(g, features, self._columns, self._categories or {}),
         )
         if x.shape[1] != self.n_features_in_:
             raise ValueError(

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpugraph.backend import Array, Backend, move
 from gpugraph.backend.devices import backend_of_sparse
+from gpugraph.gnn.categories import Categories, categories_in, encoded
 from gpugraph.gnn.labels import Labels
 from gpugraph.gnn.scaling import Scaling  # noqa: F401  (saved models name the class by this module)
 from gpugraph.gnn.splits import split_names
@@ -22,28 +23,44 @@ from gpugraph.linalg.tall import take_table_rows
 _LARGEST = 1e18  # so that squares fit float32
 
 
-def features_to_fit(g: Graph, features: Any, labels: Labels | None) -> tuple[Any, list[Any] | None]:
-    """Return the feature matrix for training, and the names of its columns or None.
+def features_to_fit(
+    g: Graph, features: Any, labels: Labels | None
+) -> tuple[Any, list[Any] | None, Categories]:
+    """Return the feature matrix for training, its columns' names or None, and any categories.
 
     A data frame's columns of ids, labels and the split are left out.
     """
     if not is_tabular(features):
-        return as_features(g, features), features.names if is_feature_table(features) else None
+        return as_features(g, features), features.names if is_feature_table(features) else None, {}
     frame = NodeFrame(g.storage.index, "features", features)
     frame.require_all_nodes()
     barred = [] if labels is None else labels.names_in(frame)
     names = frame.feature_names([*frame.id_names, *barred, *split_names(frame)])
-    return as_features(g, frame.table(names)), names
+    categories = categories_in(frame, names)
+    return as_features(g, encoded(frame, names, categories)), names, categories
 
 
-def features_as_fitted(g: Graph, features: Any, fitted: Sequence[Any] | None) -> Any:
+def features_as_fitted(
+    g: Graph, features: Any, fitted: Sequence[Any] | None, categories: Categories
+) -> Any:
     """Return the feature matrix for prediction, with the columns that were used in training.
 
     If both the training columns `fitted` and `features` have names, the columns are selected by
     name and any others are ignored.
     """
+    if categories and not is_tabular(features):
+        raise TypeError(
+            f"the model was trained on the categories in {next(iter(categories))!r}, so features "
+            "must be a data frame"
+        )
     if fitted is None or not (is_tabular(features) or is_feature_table(features)):
-        return features_to_fit(g, features, None)[0]
+        x, _, found = features_to_fit(g, features, None)
+        if found:
+            raise ValueError(
+                f"the column {next(iter(found))!r} of features does not hold numbers, as all did "
+                "in training; drop or encode it"
+            )
+        return x
     frame = NodeFrame(g.storage.index, "features", features) if is_tabular(features) else None
     places = {name: i for i, name in enumerate(features.names if frame is None else frame.names)}
     if absent := [name for name in fitted if name not in places]:
@@ -53,7 +70,7 @@ def features_as_fitted(g: Graph, features: Any, fitted: Sequence[Any] | None) ->
         )
     if frame is not None:
         frame.require_all_nodes()
-        return as_features(g, frame.table(fitted))
+        return as_features(g, encoded(frame, fitted, categories))
     order = g.storage.backend.from_numpy(np.array([places[name] for name in fitted]))
     return g.storage.backend.contiguous(g.storage.xp.take(as_features(g, features), order, axis=1))
 

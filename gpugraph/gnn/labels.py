@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, to_numpy
+from gpugraph.backend import Array, Backend, to_numpy
+from gpugraph.backend.arguments import check_non_negative, is_word
 from gpugraph.gnn.splits import Split, held_out, named_rows, split_names, split_of
 from gpugraph.graph import Graph
 from gpugraph.graph.columns import is_same_name
@@ -24,6 +25,7 @@ from gpugraph.graph.node_arrays import check_row_count
 from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.sources import rows_of
 from gpugraph.kernels.binary_search import is_among
+from gpugraph.kernels.sparse_algebra import members
 
 _PLACEHOLDERS = ("-1", "na", "n/a", "nan", "null", "none", "?")
 
@@ -169,3 +171,24 @@ def _refuse_any(g: Graph, rows: Array, faulty: Array, problem: str) -> None:
     bad = first_true(g.storage.backend, faulty)
     if bad is not None:
         raise ValueError(f"the node {g.ids_of(int(rows[bad]))!r} {problem}")
+
+
+def class_weights(backend: Backend, asked: Any, known: Supervision) -> Array | None:
+    """Return the float32 weight of each class, scaled to a mean of 1 over the training nodes."""
+    if asked is None:
+        return None
+    names = _texts(known.names).tolist()
+    counts = backend.to_numpy(members(backend, known.train.classes, len(names)).row_lengths())
+    if is_word(asked, "balanced"):
+        weights = 1 / np.maximum(counts, 1)
+    elif isinstance(asked, Mapping):
+        weights = np.ones(len(names))
+        for label, weight in asked.items():
+            if (text := str(label).removesuffix(".0")) not in names:
+                raise ValueError(f"class_weight names {label!r}, which is not among the labels")
+            weights[names.index(text)] = check_non_negative("class_weight", weight)
+    else:
+        raise ValueError(f"class_weight must be 'balanced' or a mapping by label, not {asked!r}")
+    if not weights @ counts:
+        raise ValueError("class_weight gives no training node a weight above 0")
+    return backend.from_numpy((weights * counts.sum() / (weights @ counts)).astype(np.float32))

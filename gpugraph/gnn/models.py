@@ -64,6 +64,10 @@ class GCN(NodeClassifier):
           are divided by their root mean square.
         - None leaves the features as they are.
 
+    class_weight : "balanced" or mapping, optional
+        How much a node of each class counts in the training and the validation loss. "balanced"
+        gives all classes the same total weight, which helps to find a rare class. A mapping gives
+        the weights by label, and 1 to the labels that it lacks.
     weighted : bool, default=True
         Whether to use the weights of the edges.
     random_state : int or None, default=0
@@ -166,6 +170,10 @@ class GraphSAGE(NodeClassifier):
           are divided by their root mean square.
         - None leaves the features as they are.
 
+    class_weight : "balanced" or mapping, optional
+        How much a node of each class counts in the training and the validation loss. "balanced"
+        gives all classes the same total weight, which helps to find a rare class. A mapping gives
+        the weights by label, and 1 to the labels that it lacks.
     weighted : bool, default=True
         Whether to use the weights of the edges.
     random_state : int or None, default=0
@@ -294,6 +302,10 @@ class SGC(NodeClassifier):
           are divided by their root mean square.
         - None leaves the features as they are.
 
+    class_weight : "balanced" or mapping, optional
+        How much a node of each class counts in the training and the validation loss. "balanced"
+        gives all classes the same total weight, which helps to find a rare class. A mapping gives
+        the weights by label, and 1 to the labels that it lacks.
     weighted : bool, default=True
         Whether to use the weights of the edges.
     random_state : int or None, default=0

@@ -151,8 +151,13 @@ def softmax(backend: Backend, scores: Array) -> Array:
     return map_rows(backend, shares, xp.empty_like(scores), scores)
 
 
-def cross_entropy(backend: Backend, scores: Array, classes: Array) -> tuple[Array, Array]:
-    """Return the mean of `-log softmax(scores)[class]`, and its gradient in the scores."""
+def cross_entropy(
+    backend: Backend, scores: Array, classes: Array, class_weights: Array | None = None
+) -> tuple[Array, Array]:
+    """Return the mean of `-log softmax(scores)[class]`, and its gradient in the scores.
+
+    With `class_weights`, each term is first multiplied by the weight of its class.
+    """
     xp, (count, width) = backend.xp, scores.shape
     slopes, ones = xp.empty_like(scores), backend.full((width, 1), 1.0, scores.dtype)
     columns = backend.arange(width, classes.dtype)
@@ -162,7 +167,11 @@ def cross_entropy(backend: Backend, scores: Array, classes: Array) -> tuple[Arra
             shifted = scores[rows, :] - xp.max(scores[rows, :], axis=1, keepdims=True)
             powers, truth = xp.exp(shifted), xp.astype(classes[rows, None] == columns, scores.dtype)
             totals = powers @ ones
-            slopes[rows, :] = (powers / totals - truth) / count
-            return (xp.sum(xp.log(totals)) - xp.sum(shifted * truth)) / count
+            shares, logs = powers / totals, xp.log(totals)
+            if class_weights is not None:
+                weights = xp.take(class_weights, classes[rows])[:, None]
+                shares, logs, truth = shares * weights, logs * weights, truth * weights
+            slopes[rows, :] = (shares - truth) / count
+            return (xp.sum(logs) - xp.sum(shifted * truth)) / count
 
     return reduce(add, backend.by_rows(fill, count, 24 * width)), slopes

@@ -17,6 +17,8 @@ from gpugraph.graph.edge_index import checked_edge_index
 from gpugraph.graph.frames import Frame
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true
 from gpugraph.graph.kinds import refuse_merged_sides
+from gpugraph.graph.listings import as_networkx, edge_columns
+from gpugraph.graph.new_frames import frame_library, new_frame
 from gpugraph.graph.partitions import checked_partition
 from gpugraph.graph.requirements import algorithm
 from gpugraph.graph.sides import SidedIndex
@@ -543,6 +545,96 @@ class Graph(KeepsDevice):
             return self.nodes[move(flat, HOST).reshape(rows.shape)]
         ids = xp.reshape(xp.take(self.storage.index.ids, flat), rows.shape)
         return ids if ids.ndim else int(ids)
+
+    @algorithm()
+    def neighbors(self, id: Any, *, direction: str = "out") -> Any:
+        """List the neighbours of one node.
+
+        Parameters
+        ----------
+        id : int or str
+            The node.
+        direction : {"out", "in", "both"}, default="out"
+            In a directed graph, whether to list the nodes that it points to, those that point to
+            it, or both kinds.
+
+        Returns
+        -------
+        array of shape (n_neighbours,)
+            Their ids in the order of `nodes`, with the node's own if it has a self-loop. Integers
+            are on the graph's device, and strings are in a NumPy array.
+
+        Raises
+        ------
+        TypeError
+            If `id` is not one id.
+        ValueError
+            If `id` is not a node, or `direction` is unknown.
+
+        Examples
+        --------
+        >>> gg.Graph.from_edges(["Arya", "Jon"], ["Jon", "Sam"]).neighbors("Jon").tolist()
+        ['Arya', 'Sam']
+        """
+        check_choice("direction", direction, ("out", "in", "both"))
+        xp, row, parts = self.storage.xp, self.storage.row_of("id", id), []
+        for way in ("out", "in") if direction == "both" else [direction]:
+            adjacency = self.storage.adjacency(False)
+            matrix = (adjacency.T if way == "in" else adjacency).matrix
+            parts.append(matrix.indices[int(matrix.offsets[row]) : int(matrix.offsets[row + 1])])
+        return self.ids_of(xp.sort(xp.unique_values(xp.concat(parts))))
+
+    @algorithm()
+    def edges(self, *, library: str = "pandas") -> Any:
+        """List the edges as a data frame.
+
+        They are sorted by the rows of their ends. An undirected edge is listed once, with the end
+        that comes first in `nodes` as its source. A result for each edge has the same order.
+
+        Parameters
+        ----------
+        library : {"pandas", "polars", "pyarrow", "cudf"}, default="pandas"
+            The library of the returned frame. With "cudf", the columns stay on the GPU.
+
+        Returns
+        -------
+        data frame
+            The columns `source` and `target` with the ids, and `weight` if there are weights. With
+            two sides, the source is a left id and the target a right id.
+
+        Raises
+        ------
+        ModuleNotFoundError
+            If `library` is not installed.
+
+        Examples
+        --------
+        >>> gg.grid_graph(1, 3).edges(library="pyarrow").to_pydict()
+        {'source': [0, 1], 'target': [1, 2]}
+        """
+        return new_frame(frame_library(library, "edges"), library, edge_columns(self.storage))
+
+    @algorithm()
+    def to_networkx(self) -> Any:
+        """Convert the graph to NetworkX, with its ids, directions and order of nodes.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            Any weights are in the edge attribute `weight`. With two sides, the nodes have names
+            such as "left:7", and the attribute `bipartite`.
+
+        Raises
+        ------
+        MemoryError
+            If NetworkX's dictionaries would exceed the memory budget.
+
+        Examples
+        --------
+        >>> list(gg.Graph.from_edges(["Arya"], ["Jon"], [2.0]).to_networkx().edges(data=True))
+        [('Arya', 'Jon', {'weight': 2.0})]
+        """
+        return as_networkx(self.storage)
 
     def to(self, device: str) -> "Graph":
         """Return the graph on the given device.

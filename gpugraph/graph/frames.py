@@ -153,6 +153,9 @@ class Frame:
     def holds_text(self, name: Any) -> bool:
         return str(self._frame.get_column(name).dtype).startswith(("String", "Categ", "Enum"))
 
+    def is_categorical(self, name: Any) -> bool:
+        return str(self._frame.get_column(name).dtype).startswith(("Categ", "Enum"))
+
     def column(self, name: Any, nulls: bool = False) -> Any:
         """Return a numeric column as an array on its own device, and any other as an Arrow array.
 

@@ -1,5 +1,6 @@
 """The arrays behind a graph, which algorithms reach through `g.storage`."""
 
+import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache, partial
@@ -12,7 +13,7 @@ from gpugraph.backend.arguments import check_choice
 from gpugraph.backend.devices import is_array, without_gpu_frame
 from gpugraph.graph import build
 from gpugraph.graph.adjacency import Adjacency
-from gpugraph.graph.ids import NodeIndex, as_ids, is_text
+from gpugraph.graph.ids import NodeIndex, RowError, as_ids, is_text
 from gpugraph.graph.sides import SidedIndex
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows, transposed
@@ -122,6 +123,15 @@ class Storage:
         if side is not None and isinstance(index, SidedIndex):
             return self.xp.reshape(index.rows_on(side, ids), shape)
         return self.xp.reshape(index.rows_of(ids), shape)
+
+    def row_of(self, name: str, id: Any) -> int:
+        """Return the row of one id. `name` is the argument's name, for error messages."""
+        if not (isinstance(id, str | numbers.Integral) or getattr(id, "ndim", 1) == 0):
+            raise TypeError(f"{name} must be the id of one node, not a {type(id).__name__}")
+        try:
+            return int(self.xp.reshape(self.rows_of(name, id if is_array(id) else [id]), (-1,))[0])
+        except RowError as error:
+            raise ValueError(f"{name}: {error.problem}") from None
 
     def induced(self, index: NodeIndex, new_rows: Array) -> "Storage":
         """Return the subgraph on `index`. `new_rows` holds each node's row in it, or -1."""

@@ -4,6 +4,7 @@ This package reads and writes graphs, and tables such as features and results. A
 parsing.
 """
 
+from gpugraph.io.attributed.reading import read_node_data
 from gpugraph.io.read import read_graph
 from gpugraph.io.tu import read_tu
 from gpugraph.io.write import write_graph

@@ -16,12 +16,12 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.backend import HOST
+from gpugraph.backend.files import LineError, naming
 from gpugraph.graph.ids import MOST_NODES
 from gpugraph.io.decimals import plain_numbers
 from gpugraph.io.declaration import Declaration
 from gpugraph.io.edges.id_columns import narrowed
 from gpugraph.io.edges.table import EdgeTable, Request
-from gpugraph.io.files import LineError, naming
 from gpugraph.io.parquet.file import is_parquet
 from gpugraph.io.text.head import COMMENT, MOST_TITLE_LINES
 from gpugraph.io.text.reader import TextFile, line_finder, open_text

@@ -9,16 +9,18 @@ from typing import Any
 
 from gpugraph.backend import HOST, Backend, backend_named
 from gpugraph.backend.arguments import check_choice, warn
+from gpugraph.backend.files import as_path, naming
 from gpugraph.graph import Graph, Storage, build
 from gpugraph.graph.ids import RowError, are_names
 from gpugraph.graph.kinds import refuse_merged_sides, refuse_users_on_the_right
 from gpugraph.graph.sides import SidedIndex, ends_of
 from gpugraph.io import matrix_market
+from gpugraph.io.attributed import reading as attributed
+from gpugraph.io.attributed.parsing import format_of
 from gpugraph.io.edges.id_checks import check_ids
 from gpugraph.io.edges.id_columns import as_text
 from gpugraph.io.edges.sides import has_sides, two_sided_graph
 from gpugraph.io.edges.table import EdgeTable, Request
-from gpugraph.io.files import as_path, naming
 from gpugraph.io.native import file as native
 from gpugraph.io.parquet.edges import read_parquet_edges
 from gpugraph.io.parquet.file import is_parquet
@@ -46,6 +48,7 @@ class Reading:
     direction_from: str
     tally: build.Tally
     times: Any = None  # the source, target and time of each row, if the request names that column
+    node_data: Any = None  # the attributes of the nodes, if the format has them
 
 
 def read_graph(
@@ -69,7 +72,9 @@ def read_graph(
     """Read a graph from a file.
 
     The file may be an edge list, an adjacency matrix with labelled rows and columns, a Matrix
-    Market file, or a native file (.arrow) from `write_graph`. An edge list or a labelled matrix may
+    Market file, GraphML, GEXF, GML, or a native file (.arrow) from `write_graph`.
+
+    An edge list or a labelled matrix may
     be delimited text, a Parquet file or a folder of Parquet parts. Text may be compressed (.gz,
     .bz2, .xz, .zst), or be the only file in an archive (.zip, .tar).
 
@@ -212,7 +217,7 @@ def read_and_report(
         raise ValueError(f"{path}: {table.place_of(error.row)}: {error.problem}") from None
     if reading.direction_from == _BY_DEFAULT:
         warn_about_mirrors(path, reading.tally)
-    return reading
+    return replace(reading, node_data=table.node_data)
 
 
 def _plain(
@@ -315,6 +320,8 @@ def check_request(request: Request, directed: bool | None, duplicates: str | Non
 def read_table(path: Path, request: Request, directed: bool | None, progress: bool) -> EdgeTable:
     """Read the edges of a file in any format except the native one."""
     with naming(path):
+        if format_of(path):
+            return attributed.read_edges(path, request, directed)
         if is_parquet(path):
             return read_parquet_edges(path, request, directed)
         with open_text(path, request.encoding, progress) as text:

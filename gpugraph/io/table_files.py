@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpugraph.backend.files import naming
 from gpugraph.graph.columns import is_feature_name, is_id_name, is_index_name
 from gpugraph.io.decimals import DECIMAL_COMMAS, CellError, Piece, plain_numbers, read_numbers
-from gpugraph.io.files import naming
 from gpugraph.io.parquet import file as parquet
 from gpugraph.io.text.formulas import UNESCAPED, unescaped
 from gpugraph.io.text.head import COMMENT, Kind, read_head

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpugraph.backend import backend_named
+from gpugraph.backend.files import as_path, naming
 from gpugraph.graph import GraphBatch
 from gpugraph.io.decimals import NUMBER
-from gpugraph.io.files import as_path, naming
 from gpugraph.io.table_files import TableFile, tabs_matter, text_table
 from gpugraph.io.text.head import Head
 from gpugraph.io.text.header import Header

@@ -12,12 +12,14 @@ import pyarrow.compute as pc
 
 from gpugraph.backend import to_numpy
 from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.files import as_path, open_output, output_format
 from gpugraph.graph import Graph, algorithm
 from gpugraph.graph.ids import id_at
 from gpugraph.graph.sides import SidedIndex, ends_of
+from gpugraph.io.attributed.parsing import FORMATS
+from gpugraph.io.attributed.writing import node_columns, write_attributed
 from gpugraph.io.declaration import Declaration
 from gpugraph.io.edges.id_columns import as_integers
-from gpugraph.io.files import as_path, open_output, output_format
 from gpugraph.io.native import file as native
 from gpugraph.io.parquet import file as parquet
 from gpugraph.io.table_files import is_text
@@ -31,7 +33,12 @@ _WAYS_OUT = "write .parquet or .arrow, which keep the whole graph, or pass allow
 
 @algorithm()
 def write_graph(
-    g: Graph, path: str | os.PathLike[str], *, escape: bool = True, allow_loss: bool = False
+    g: Graph,
+    path: str | os.PathLike[str],
+    *,
+    node_data: Any = None,
+    escape: bool = True,
+    allow_loss: bool = False,
 ) -> None:
     """Write a graph to a file, in the format that the file's suffix names.
 
@@ -39,6 +46,9 @@ def write_graph(
     their order, and have a checksum. The text formats are edge lists (.csv, .tsv, .txt, .edges) and
     Matrix Market (.mtx). They are read back with their nodes sorted. To compress text, add .gz,
     .bz2, .xz or .zst to the name.
+
+    GraphML (.graphml), GEXF (.gexf) and GML (.gml) are for programs such as Gephi and Cytoscape.
+    They keep all nodes in their order, and can hold attributes for them.
 
     Every format keeps the weights, and whether the graph is directed or has two sides. An existing
     file is replaced only after the new one is complete.
@@ -49,6 +59,10 @@ def write_graph(
         The graph, on any device. It must not be split over workers.
     path : str or path-like
         The file to write. Its folder must exist.
+    node_data : data frame, mapping or list of those, optional
+        The attributes of the nodes, for GraphML, GEXF and GML. A data frame or a `FeatureTable` is
+        matched by its ids, and a node may lack a row. A mapping holds an array in the order of
+        `g.nodes` for each name. Gephi shows `x` and `y` as the position.
     escape : bool, default=True
         Whether to put an apostrophe before each id that a spreadsheet would run as a formula, such
         as `=x`. This applies to .csv and .tsv only, and gives a warning if any id is escaped.
@@ -63,7 +77,7 @@ def write_graph(
     ValueError
         If the suffix names no known format, or if the format would lose nodes or ids and
         `allow_loss` is False. Also if an id in a text edge list would be empty, or would contain a
-        line break or a zero byte.
+        line break or a zero byte, or if the format cannot hold `node_data`.
     TypeError
         If `g` is split over workers, or if `path` is not a string or a path.
     OSError
@@ -84,8 +98,13 @@ def write_graph(
     check_choice("escape", escape, (False, True))
     check_choice("allow_loss", allow_loss, (False, True))
     path = as_path(path)
-    suffix = output_format(path, (native.SUFFIX, ".parquet", *_SEPARATORS, ".mtx"))
+    suffix = output_format(path, (native.SUFFIX, ".parquet", *_SEPARATORS, ".mtx", *FORMATS))
+    if node_data is not None and suffix not in FORMATS:
+        raise ValueError(f"{path}: only {', '.join(FORMATS)} files can hold node_data")
     with open_output(path) as stream, escaping(escape):
+        if suffix in FORMATS:
+            write_attributed(g, node_columns(g, node_data), suffix, stream)
+            return
         if suffix == native.SUFFIX:
             native.write_native(g, stream)
             return

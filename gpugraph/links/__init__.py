@@ -11,6 +11,7 @@ from gpugraph.links.local import (
     common_neighbors,
     jaccard,
     lhn_local,
+    overlap_coefficient,
     preferential_attachment,
     resource_allocation,
     salton,

@@ -51,7 +51,9 @@ LOCAL = {
     "adamic_adar": Recipe(overlap_kernels.OVERLAP, "1/ln k"),
     "preferential_attachment": Recipe(overlap_kernels.ATTACHMENT),
     "lhn_local": Recipe(overlap_kernels.LEICHT),
+    "overlap_coefficient": Recipe(overlap_kernels.SIMPSON),
 }
+USUAL = tuple(LOCAL)[:8]  # the scores that are computed by default
 OVERLAPS = tuple(name for name in LOCAL if name != "preferential_attachment")
 
 
@@ -404,3 +406,36 @@ def lhn_local(g: Graph, pairs: Any) -> Array:
     array([0.333, 0.25 ])
     """
     return _score(g, pairs, "lhn_local")
+
+
+@algorithm(undirected=True)
+def overlap_coefficient(g: Graph, pairs: Any) -> Array:
+    """Compute the overlap coefficient of each pair of nodes, also called the hub promoted index.
+
+    The score of a pair `(u, v)` is `c / min(k_u, k_v)`, where `c` is the number of common
+    neighbours and `k_u` and `k_v` are the degrees. It is 0 if either node is isolated.
+
+    Parameters
+    ----------
+    g : Graph
+        An undirected graph. Its weights and self-loops are ignored.
+    pairs : array-like of shape (n_pairs, 2), or data frame
+        The pairs `(u, v)` of node ids. A data frame must have exactly two columns, or columns named
+        "source" and "target".
+
+    Returns
+    -------
+    array of shape (n_pairs,)
+        The score of each pair, as float64 on the graph's device.
+
+    Raises
+    ------
+    ValueError
+        If the graph is directed, or if `pairs` has the wrong shape or names an unknown node.
+
+    Examples
+    --------
+    >>> gg.overlap_coefficient(gg.grid_graph(2, 3), [(0, 4), (0, 2)])
+    array([1. , 0.5])
+    """
+    return _score(g, pairs, "overlap_coefficient")

@@ -41,7 +41,7 @@ from gpugraph.kernels.work_queue import entry_of, mark, marks_size, next_job, sh
 SHARES = constant()  # whether a common neighbour adds its share, rather than 1
 
 # The forms of a score: the formulas that combine the overlap with the two degrees.
-OVERLAP, JACCARD, SORENSEN, SALTON, LEICHT, ATTACHMENT = range(6)
+OVERLAP, JACCARD, SORENSEN, SALTON, LEICHT, ATTACHMENT, SIMPSON = range(7)
 
 LOW_BITS = 30
 LOW_MASK = (1 << LOW_BITS) - 1
@@ -79,6 +79,8 @@ def score_of(form: Any, overlap: Any, first_degree: Any, second_degree: Any) -> 
         score = square_root(score * score / max(a * b, 1.0))
     elif form == LEICHT:
         score = score / max(a * b, 1.0)
+    elif form == SIMPSON:
+        score = score / max(min(a, b), 1.0)
     return score
 
 

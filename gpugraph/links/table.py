@@ -11,7 +11,7 @@ from gpugraph.graph import Graph, algorithm, require
 from gpugraph.graph.pairs import pair_rows
 from gpugraph.graph.sides import SidedIndex
 from gpugraph.links.catalogue import SCORES, check_options, global_score, options_of
-from gpugraph.links.local import LOCAL, LocalScores, refuse_overlap_across_sides
+from gpugraph.links.local import LOCAL, USUAL, LocalScores, refuse_overlap_across_sides
 from gpugraph.links.vectors import OPERATORS, checked_embedding, combine
 
 Chosen = Mapping[str, Mapping[str, Any]]  # maps the name of each feature to its options
@@ -153,7 +153,7 @@ def link_features(
 def default_scores(g: Graph) -> list[str]:
     """Return the names of the quick scores that can tell the pairs of `g` apart."""
     is_two_sided = isinstance(g.storage.index, SidedIndex)
-    return ["walk_counts", "preferential_attachment"] if is_two_sided else [*LOCAL]
+    return ["walk_counts", "preferential_attachment"] if is_two_sided else [*USUAL]
 
 
 @algorithm()

@@ -48,6 +48,7 @@ from gpugraph.links.overlap_kernels import (
     OVERLAP,
     SALTON,
     SHARES,
+    SIMPSON,
     SORENSEN,
     score_of,
     sum_of_shares,
@@ -191,6 +192,7 @@ def _add_paths(
     end_offsets: Array,
     ends: Array,
     shares: Array,
+    form: Any,
     tie_order: Array,
     tied_needed: Any,
     shortest_hub: Any,
@@ -235,14 +237,17 @@ def _add_paths(
             if position_of(ends, end_offsets[hub], end_offsets[hub + 1], node) >= 0:
                 _add(sums, node, _share(shares, hub))
         team_barrier()
-        for base in range(0, tied_needed, LANES):
-            tied = int64(tie_order[end_offsets[hub] + min(base + lane(), tied_needed - 1)])
-            fresh = (base + lane() < tied_needed) & (_first_word(sums, tied) == 0)
-            team_barrier()
-            if fresh:
-                _add(sums, tied, _share(shares, hub))
-            count = push(met, count, fresh, tied)
-        team_barrier()
+        # The overlap coefficient ties for all high degrees, and then the earliest nodes win.
+        for turn in range(1 + int64(form == SIMPSON)):
+            for base in range(0, tied_needed, LANES):
+                at = end_offsets[hub] + min(base + lane(), tied_needed - 1)
+                tied = int64(tie_order[at]) + turn * int64(ends[at] - tie_order[at])
+                fresh = (base + lane() < tied_needed) & (_first_word(sums, tied) == 0)
+                team_barrier()
+                if fresh:
+                    _add(sums, tied, _share(shares, hub))
+                count = push(met, count, fresh, tied)
+                team_barrier()
     return count
 
 
@@ -376,6 +381,7 @@ def _find_best(
                     end_offsets,
                     ends,
                     shares,
+                    form,
                     order,
                     tied_needed,
                     shortest_hub,

@@ -13,11 +13,11 @@ from gpugraph.backend.arguments import (
     is_word,
 )
 from gpugraph.backend.progress import progress_bar
+from gpugraph.kernels.barnes_hut import BoxTree, attraction
 from gpugraph.kernels.csr import Csr
 from gpugraph.linalg.blocks import leading_signs, random_block
 from gpugraph.linalg.points import Points, squared_lengths
 from gpugraph.manifold.affinities import conditional, divergence, joint, neighbours_for
-from gpugraph.manifold.barnes_hut import BoxTree, attraction
 from gpugraph.manifold.estimator import Reducer
 from gpugraph.manifold.principal import centred, principal_axes
 from gpugraph.manifold.reconstruction import at_equal_samples, gathered

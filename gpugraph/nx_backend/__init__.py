@@ -10,9 +10,15 @@ from gpugraph.nx_backend import (
     communities,
     components,
     distance_measures,
+    drawing,
     iterations,
     links,
+    mixing,
+    parts,
     paths,
+    routes,
+    traversal,
+    trees,
 )
 from gpugraph.nx_backend.dispatch import Interface
 

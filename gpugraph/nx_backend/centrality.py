@@ -1,12 +1,14 @@
-"""NetworkX's degree, betweenness, closeness and harmonic centralities."""
+"""NetworkX's degree, betweenness, closeness and harmonic centralities, and HITS."""
 
 from collections.abc import Hashable
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from gpugraph import centrality
 from gpugraph.backend import to_numpy
+from gpugraph.linalg import ConvergenceError
 from gpugraph.nx_backend.conversion import Converted, with_int_zeros
 from gpugraph.nx_backend.declines import Declined, Reason, Rule
 from gpugraph.nx_backend.lengths import Lengths
@@ -14,6 +16,7 @@ from gpugraph.nx_backend.paths import source_row
 from gpugraph.nx_backend.payoff import all_searches_pay, searches_pay
 from gpugraph.nx_backend.served import serves
 
+_STEPS_PER_RESTART = 20  # NetworkX's max_iter for HITS counts ARPACK's restarts
 _TIE_BITS = 39  # gpugraph treats lengths as equal within a relative 1e-12, which is below 2^-39
 
 
@@ -58,11 +61,7 @@ def out_degree_centrality(G: Converted) -> dict[Any, float]:
 def betweenness_centrality(
     G: Converted, k: int | None, normalized: bool, weight: Hashable, endpoints: bool, seed: Any
 ) -> dict[Any, float]:
-    lengths, n = Lengths(G, weight), G.n
-    if (lengths.values == 0).any():
-        raise Declined(Reason.NOT_POSITIVE)
-    if lengths.g.weighted and not _ties_are_exact(lengths.values, n):
-        raise Declined(Reason.ROUNDED_TIES)
+    lengths, n = _countable(G, weight), G.n
     sources = np.arange(n) if k is None or k == n else np.array(seed.sample(range(n), k))
     sums = centrality.betweenness_centrality(
         lengths.g, sources=sources, normalized=bool(normalized), weighted=True
@@ -72,6 +71,78 @@ def betweenness_centrality(
     # Rescale by the number of sources other than the node itself. If that is 0, NetworkX gives NaN.
     others = len(sources) - np.bincount(sources, minlength=n)
     return G.by_node(to_numpy(sums) * ((n - 1) / np.where(others > 0, others, np.nan)))
+
+
+@serves(
+    Rule(Reason.NO_SAMPLE, lambda call: call.k == 0),
+    pays=lambda call: searches_pay(call.G, call.k or len(call.G)),
+)
+def edge_betweenness_centrality(
+    G: Converted, k: int | None, normalized: bool, weight: Hashable, seed: Any
+) -> dict[Any, float]:
+    lengths, n = _countable(G, weight), G.n
+    sources = np.arange(n) if k is None else np.array(seed.sample(range(n), k))
+    sums = centrality.edge_betweenness_centrality(
+        lengths.g, sources=sources, normalized=bool(normalized), weighted=True
+    )
+    *ends, shortest = (
+        each if each is None else to_numpy(each) for each in lengths.g.storage.edge_rows()
+    )
+    ours, theirs = (u.astype(np.int64) << 32 | v for u, v in (ends, G.edge_ends))
+    places = np.searchsorted(ours, theirs)
+    # The shortest of parallel edges share their paths equally.
+    is_used = lengths.values[G.once] == (1 if shortest is None else shortest[places])
+    shares = is_used / np.bincount(places, is_used)[places] * (n / max(len(sources), 1))
+    return dict(zip(G.original.edges, (to_numpy(sums)[places] * shares).tolist(), strict=True))
+
+
+@serves(pays=all_searches_pay)
+def bipartite_betweenness_centrality(G: Converted, nodes: Any) -> dict[Any, float]:
+    top = set(nodes)
+    sizes = len(top), len(set(G.original) - top)
+    most = {True: _most_between(*sizes), False: _most_between(*sizes[::-1])}
+    sums = G.by_node(centrality.betweenness_centrality(G.unweighted(), normalized=False))
+    return sums | {node: sums[node] / most[node in top] for node in (*top, *sums)}
+
+
+def _most_between(own: int, other: int) -> float:
+    """Return the largest betweenness that a node of one side can have (Borgatti and Halgin)."""
+    s, t = divmod(own - 1, other)
+    return ((other * (s + 1)) ** 2 + other * (s + 1) * (2 * t - s - 1) - t * (2 * s - t + 3)) / 2
+
+
+@serves(Rule(Reason.UNDER_THREE_NODES, lambda call: 0 < len(call.G) < 3))
+def hits(
+    G: Converted, max_iter: int, tol: float, nstart: Any, normalized: bool
+) -> tuple[dict[Any, float], dict[Any, float]]:
+    if G.n == 0:
+        return {}, {}
+    weights = G.weights("weight")
+    if (weights.values < 0).any():
+        raise Declined(Reason.NEGATIVE_WEIGHT)
+    if not weights.values.any():
+        raise Declined(Reason.UNDEFINED)
+    if max_iter <= 0:
+        raise nx.PowerIterationFailedConvergence(max_iter)
+    g = G.weighted(weights, "sum")
+    try:
+        hubs, authorities = centrality.hits(g, max_iter=_STEPS_PER_RESTART * max_iter)
+    except ConvergenceError:
+        raise nx.PowerIterationFailedConvergence(max_iter) from None
+    if not normalized:
+        authorities /= g.storage.xp.linalg.vector_norm(authorities)
+        hubs = g.storage.adjacency().operator @ authorities
+    return G.by_node(hubs), G.by_node(authorities)
+
+
+def _countable(G: Converted, weight: Hashable) -> Lengths:
+    """Return the lengths, or decline if the shortest paths could differ from NetworkX's."""
+    lengths = Lengths(G, weight)
+    if (lengths.values == 0).any():
+        raise Declined(Reason.NOT_POSITIVE)
+    if lengths.g.weighted and not _ties_are_exact(lengths.values, G.n):
+        raise Declined(Reason.ROUNDED_TIES)
+    return lengths
 
 
 def _ties_are_exact(lengths: np.ndarray, n: int) -> bool:

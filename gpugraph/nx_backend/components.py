@@ -24,7 +24,7 @@ def _sets(G: Converted) -> Iterator[set[Any]]:
     return (nodes for nodes in G.node_sets(_labels(G, "weak")))
 
 
-def _count(G: Converted, connection: str) -> int:
+def count_components(G: Converted, connection: str) -> int:
     return int(_labels(G, connection).max(initial=-1)) + 1
 
 
@@ -32,7 +32,7 @@ def holds_together(G: Converted, connection: str) -> bool:
     """Return whether the graph has one "weak" or "strong" component, and raise if it is empty."""
     if G.n == 0:
         raise nx.NetworkXPointlessConcept("Connectivity is undefined for the null graph.")
-    return _count(G, connection) == 1
+    return count_components(G, connection) == 1
 
 
 @serves()
@@ -42,7 +42,7 @@ def connected_components(G: Converted) -> Iterator[set[Any]]:
 
 @serves()
 def number_connected_components(G: Converted) -> int:
-    return _count(G, "weak")
+    return count_components(G, "weak")
 
 
 @serves()
@@ -63,7 +63,7 @@ def weakly_connected_components(G: Converted) -> Iterator[set[Any]]:
 
 @serves()
 def number_weakly_connected_components(G: Converted) -> int:
-    return _count(G, "weak")
+    return count_components(G, "weak")
 
 
 @serves()
@@ -73,7 +73,7 @@ def is_weakly_connected(G: Converted) -> bool:
 
 @serves()
 def number_strongly_connected_components(G: Converted) -> int:
-    return _count(G, "strong")
+    return count_components(G, "strong")
 
 
 @serves()

@@ -114,6 +114,16 @@ class Converted:
         return np.repeat(source, self._parallel), np.repeat(target, self._parallel)
 
     @cached_property
+    def once(self) -> np.ndarray:
+        """A mask of the entries that `G.edges` lists. They have the same order there."""
+        return (self.ends[0] <= self.ends[1]) | self.directed
+
+    @cached_property
+    def edge_ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """The source and target row of each of `G.edges`."""
+        return self.ends[0][self.once], self.ends[1][self.once]
+
+    @cached_property
     def looped(self) -> np.ndarray:
         """The row of each self-loop."""
         source, target = self.ends

@@ -49,9 +49,12 @@ class Reason(StrEnum):
     UNDER_THREE_NODES = "the graph has fewer than three nodes"
     SCALED_KATZ = "alpha or beta is not a single positive number, or normalized is False"
     UNSOLVED = "the solver does not converge"
-    DIRECTED = "the graph is directed"
-    WEIGHTED = "a weight attribute is given"
-    BELLMAN_FORD = "the method is Bellman-Ford"
+    UNDEFINED = "the result is undefined for these values"
+    SOME_NODES = "the call is about some of the nodes or edges"
+    OWN_NEIGHBOURS = "a function lists or sorts the neighbours"
+    NOT_KRUSKAL = "the algorithm is not Kruskal's"
+    SEVERAL_ANSWERS = "there are several lowest common ancestors"
+    LAYOUT = "node_size is given, dim is not 2 or 3, or a mass or a force is negative"
     SHORTCUT = "sp, e or usebounds is given"
     PAIRS_ITERATOR = "ebunch is an iterator"
     LOOPS = "the graph has a self-loop, or a node is paired with itself"
@@ -86,7 +89,5 @@ FOR_ALL = (
     Rule(Reason.GRAPH_CLASS, _redefines_neighbours),
     Rule(Reason.WEIGHT_FUNCTION, _has_weight_function),
 )
-DIRECTED = Rule(Reason.DIRECTED, lambda call: call.G.is_directed())
-WEIGHTED = Rule(Reason.WEIGHTED, lambda call: call.weight is not None)
 # NetworkX exhausts an iterator when it checks the nodes, and then has no pairs left to score.
 PAIRS_ITERATOR = Rule(Reason.PAIRS_ITERATOR, lambda call: isinstance(call.ebunch, Iterator))

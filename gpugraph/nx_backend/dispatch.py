@@ -7,6 +7,8 @@ import networkx as nx
 
 from gpugraph.backend import backend_named
 from gpugraph.nx_backend.conversion import Converted
+from gpugraph.nx_backend.declines import Declined
+from gpugraph.nx_backend.report import report
 from gpugraph.nx_backend.served import SERVED
 
 # Neither function is implemented here, so NetworkX raises pytest's xfail exception. These doctests
@@ -49,30 +51,45 @@ class Handle:
         return type(None), ()
 
 
+def _reported(name: str, objection: str | None) -> bool | str:
+    if objection is not None:
+        report(name, objection)
+    return objection or True
+
+
 class Interface:
     """The backend object. NetworkX looks up each implemented function as an attribute of it."""
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in SERVED:
+            if not name.startswith("_") and not name.endswith("__new__"):
+                report(name, "it is not implemented")
             raise AttributeError(f"gpugraph does not serve {name}")
 
         def call(G: Handle, *args: Any, **kwargs: Any) -> Any:
-            with backend_named().active():
-                return SERVED[name](G.converted(), *args, **kwargs)
+            try:
+                with backend_named().active():
+                    result = SERVED[name](G.converted(), *args, **kwargs)
+            except Declined as refusal:
+                report(name, refusal.args[0])
+                raise
+            report(name)
+            return result
 
         return call
 
     def can_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
         """Return True if the backend can run the call, and otherwise False or the reason."""
-        return name in SERVED and (SERVED[name].objection(args, kwargs) or True)
+        return name in SERVED and _reported(name, SERVED[name].objection(args, kwargs))
 
     def should_run(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | str:
         """Return True if the call is likely to be faster here, and otherwise the reason."""
         served = SERVED[name]
         if served.pays is None:
-            return "converting the graph takes about as long as NetworkX's own function"
+            return _reported(name, "converting the graph would take most of the time saved")
         call = served.bind(args, kwargs)
-        return (call is not None and served.pays(call)) or "there is too little work to gain time"
+        pays = call is not None and served.pays(call)
+        return _reported(name, None if pays else "there is too little work to gain time")
 
     def convert_from_nx(self, graph: Any, *wanted: Any, **also_wanted: Any) -> Handle:
         """Wrap the graph. The attributes wanted are ignored, as each call reads what it needs."""

@@ -11,15 +11,16 @@ import numpy as np
 from gpugraph.backend import to_numpy
 from gpugraph.links import pair_distance
 from gpugraph.nx_backend.conversion import Converted
-from gpugraph.nx_backend.declines import Call, Reason, Rule
+from gpugraph.nx_backend.declines import Call
 from gpugraph.nx_backend.lengths import Lengths
 from gpugraph.nx_backend.payoff import all_searches_pay
 from gpugraph.nx_backend.served import serves
+from gpugraph.nx_backend.traversal import row_in
 
 Distances = dict[Any, float]
 
 
-def _row(G: Converted, node: Hashable, role: str) -> int:
+def row_of(G: Converted, node: Hashable, role: str) -> int:
     if node not in G.original:
         raise nx.NodeNotFound(f"{role} {node} is not in G")
     return G.row[node]
@@ -29,7 +30,7 @@ def source_row(G: Converted, node: Hashable, by_dijkstra: bool) -> int:
     """Return the row of `node`, or raise the error that NetworkX's Dijkstra or BFS would."""
     if by_dijkstra and node not in G.original:
         raise nx.NodeNotFound(f"Node {node} not found in graph")
-    return _row(G, node, "Source")
+    return row_of(G, node, "Source")
 
 
 def _whole_hops(cutoff: float | None) -> float | None:
@@ -37,7 +38,7 @@ def _whole_hops(cutoff: float | None) -> float | None:
     return None if cutoff is None else np.ceil(cutoff)
 
 
-def _nearest_first(
+def nearest_first(
     G: Converted, lengths: Lengths, row: int, distances: np.ndarray, cutoff: float | None
 ) -> Distances:
     """Return the distances up to `cutoff` by node, with the source first and then the nearest."""
@@ -51,7 +52,7 @@ def _nearest_first(
 
 
 def _from_one(G: Converted, lengths: Lengths, row: int, cutoff: float | None) -> Distances:
-    return _nearest_first(G, lengths, row, lengths.from_row(row), cutoff)
+    return nearest_first(G, lengths, row, lengths.from_row(row), cutoff)
 
 
 def _from_all(
@@ -59,10 +60,10 @@ def _from_all(
 ) -> Iterator[tuple[Any, Distances]]:
     tables = map(to_numpy, lengths.tables(np.arange(G.n)))
     for row, distances in enumerate(chain.from_iterable(tables)):
-        yield G.nodes[row], _nearest_first(G, lengths, row, distances, cutoff)
+        yield G.nodes[row], nearest_first(G, lengths, row, distances, cutoff)
 
 
-def _between(lengths: Lengths, source: int, target: int) -> float | None:
+def between(lengths: Lengths, source: int, target: int) -> float | None:
     """Return the distance from one row to another, or None if there is no path."""
     distance = to_numpy(pair_distance(lengths.g, np.array([[source, target]]), weighted=True))
     return lengths.as_numbers(distance)[0] if np.isfinite(distance[0]) else None
@@ -76,7 +77,7 @@ def _all_pairs_pay(call: Call) -> bool:
 def single_source_shortest_path_length(
     G: Converted, source: Hashable, cutoff: float | None
 ) -> Distances:
-    return _from_one(G, Lengths(G, None), _row(G, source, "Source"), _whole_hops(cutoff))
+    return _from_one(G, Lengths(G, None), row_of(G, source, "Source"), _whole_hops(cutoff))
 
 
 @serves()
@@ -84,7 +85,7 @@ def single_target_shortest_path_length(
     G: Converted, target: Hashable, cutoff: float | None
 ) -> Distances:
     lengths = Lengths(G, None, reverse=True)
-    return _from_one(G, lengths, _row(G, target, "Target"), _whole_hops(cutoff))
+    return _from_one(G, lengths, row_of(G, target, "Target"), _whole_hops(cutoff))
 
 
 @serves(pays=_all_pairs_pay)
@@ -117,17 +118,13 @@ def dijkstra_path_length(
     if source == target:
         return 0
     lengths = Lengths(G, weight)
-    distance = _between(lengths, row, G.row[target]) if target in G.original else None
+    distance = between(lengths, row, G.row[target]) if target in G.original else None
     if distance is None:
         raise nx.NetworkXNoPath(f"Node {target} not reachable from {source}")
     return distance
 
 
-@serves(
-    Rule(
-        Reason.BELLMAN_FORD, lambda call: call.weight is not None and call.method == "bellman-ford"
-    )
-)
+@serves()
 def shortest_path_length(
     G: Converted, source: Hashable, target: Hashable, weight: Hashable, method: str
 ) -> Any:
@@ -140,17 +137,14 @@ def shortest_path_length(
         return _from_one(G, Lengths(G, weight, reverse=source is None), row, None)
     if weight is not None:
         return dijkstra_path_length(G, source, target, weight)
-    hops = _between(Lengths(G, None), _row(G, source, "Source"), _row(G, target, "Target"))
+    hops = between(Lengths(G, None), row_of(G, source, "Source"), row_of(G, target, "Target"))
     if hops is None:
         raise nx.NetworkXNoPath(f"No path between {source} and {target}.")
     return hops
 
 
 def _reached(G: Converted, source: Hashable, reverse: bool) -> set[Any]:
-    if source not in G.original:
-        kind = "digraph" if G.directed else "graph"
-        raise nx.NetworkXError(f"The node {source} is not in the {kind}.")
-    hops = Lengths(G, None, reverse=reverse).from_row(G.row[source])
+    hops = Lengths(G, None, reverse=reverse).from_row(row_in(G, source))
     return G.node_set((hops > 0) & np.isfinite(hops))
 
 
@@ -162,3 +156,24 @@ def descendants(G: Converted, source: Hashable) -> set[Any]:
 @serves()
 def ancestors(G: Converted, source: Hashable) -> set[Any]:
     return _reached(G, source, reverse=True)
+
+
+@serves()
+def bellman_ford_path_length(
+    G: Converted, source: Hashable, target: Hashable, weight: Hashable
+) -> float:
+    return dijkstra_path_length(G, source, target, weight)
+
+
+@serves()
+def single_source_bellman_ford_path_length(
+    G: Converted, source: Hashable, weight: Hashable
+) -> Distances:
+    return single_source_dijkstra_path_length(G, source, None, weight)
+
+
+@serves(pays=all_searches_pay)
+def all_pairs_bellman_ford_path_length(
+    G: Converted, weight: Hashable
+) -> Iterator[tuple[Any, Distances]]:
+    return _from_all(G, Lengths(G, weight), None)

@@ -16,6 +16,7 @@ _SEARCHED_ENTRIES = 5_000_000
 _FEWEST_SEARCHES = 32
 _PROBES = 4
 _LEAST_SHARE_REACHED = 0.05
+_LARGE_ENTRIES = 400_000
 _PAIRS = 200_000
 _ENTRIES_PER_PAIR = 10
 
@@ -23,6 +24,11 @@ _ENTRIES_PER_PAIR = 10
 def entries(graph: Any) -> int:
     """Count the entries of the adjacency dictionaries. An undirected edge has two."""
     return sum(len(neighbours) for _, neighbours in graph.adjacency())
+
+
+def is_large(call: Call) -> bool:
+    """Return whether a job that NetworkX does with a few Python steps for each edge is worth it."""
+    return entries(call.G) >= _LARGE_ENTRIES
 
 
 def searches_pay(graph: Any, searches: float) -> bool:

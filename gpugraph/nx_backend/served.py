@@ -14,7 +14,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def networkx_function(name: str) -> Any:
-    """Return NetworkX's function of this name. Those for communities have their own namespace."""
+    """Return NetworkX's function of this name. Some are in namespaces of their own."""
+    if name.startswith("bipartite_"):
+        return getattr(nx.bipartite, name.removeprefix("bipartite_"))
     return getattr(nx, name, None) or getattr(nx.community, name)
 
 

@@ -5,6 +5,7 @@ and returns the Axes that it drew on.
 """
 
 from gpugraph.plot.curves import loss, roc, spectrum
-from gpugraph.plot.scatter import embedding, graph
+from gpugraph.plot.drawing import graph
+from gpugraph.plot.scatter import embedding
 
 __all__ = ["embedding", "graph", "loss", "roc", "spectrum"]

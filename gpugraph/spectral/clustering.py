@@ -1,5 +1,7 @@
 """Spectral clustering."""
 
+from dataclasses import replace
+
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice, check_integer, warn
 from gpugraph.graph import NON_NEGATIVE, Graph, algorithm
@@ -21,6 +23,7 @@ def spectral_clustering(
     max_iter: int = 10_000,
     weighted: bool = True,
     seed: int | None = 0,
+    progress: bool = False,
 ) -> Array:
     """Partition the nodes into clusters, using the lowest eigenvectors of the Laplacian.
 
@@ -55,6 +58,8 @@ def spectral_clustering(
         Whether to use the weights of the edges.
     seed : int or None, default=0
         The seed for the eigensolver's starting vectors and for k-means. None draws a new seed.
+    progress : bool, default=False
+        Whether to show a progress bar on standard error. It counts the products with the Laplacian.
 
     Returns
     -------
@@ -95,7 +100,7 @@ def spectral_clustering(
         raise ValueError(f"n_clusters={k:,} is above the graph's {g.n_nodes:,} nodes; lower it")
     check_choice("objective", objective, _KINDS)
     check_integer("n_init", n_init, minimum=1)
-    solver = Solver.checked(g, tol, max_iter, seed)
+    solver = replace(Solver.checked(g, tol, max_iter, seed), progress=progress)
     spectrum = Spectrum(g, _KINDS[objective], weighted, "spectral clustering")
     if spectrum.components > k > 1:
         warn(

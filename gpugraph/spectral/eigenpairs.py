@@ -25,6 +25,7 @@ def laplacian_eigenpairs(
     weighted: bool = True,
     seed: int | None = 0,
     return_info: bool = False,
+    progress: bool = False,
 ) -> Any:
     """Compute the `k` smallest eigenvalues of a graph's Laplacian, and their eigenvectors.
 
@@ -66,6 +67,8 @@ def laplacian_eigenpairs(
     return_info : bool, default=False
         Whether to return a `Solution` instead. Its `values` is the tuple `(values, vectors)`, and
         it also holds the number of steps and the largest residual.
+    progress : bool, default=False
+        Whether to show a progress bar on standard error. It counts the products with the Laplacian.
 
     Returns
     -------
@@ -101,7 +104,7 @@ def laplacian_eigenpairs(
     k = check_integer("k", k, minimum=1)
     if k > g.n_nodes:
         raise ValueError(f"k={k:,} is above the graph's {g.n_nodes:,} nodes; pass a smaller k")
-    solver = Solver.checked(g, tol, max_iter, seed, method)
+    solver = replace(Solver.checked(g, tol, max_iter, seed, method), progress=progress)
     if g.dtype.itemsize == 4:
         stopping = solver.stopping
         if stopping.tol < 2 * _FLOAT32_ROUNDING:

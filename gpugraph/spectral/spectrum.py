@@ -11,12 +11,13 @@ import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
+from gpugraph.backend.progress import progress_bar
 from gpugraph.graph import Graph, Weights
 from gpugraph.kernels.components import number_roots
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.kernels.sparse_algebra import members
-from gpugraph.linalg import ConvergenceError, Stopping
+from gpugraph.linalg import ConvergenceError, Operator, Stopping
 from gpugraph.linalg.blocks import complement, leading_signs, over_rows
 from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
 from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
@@ -32,6 +33,7 @@ class Solver:
     stopping: Stopping
     method: str
     seed: int
+    progress: bool = False
 
     @classmethod
     def checked(
@@ -116,9 +118,16 @@ class Spectrum:
         )
         scale = 1 / (self._roots * norm**0.5)
         inverse, size = self._weights.laplacian_preconditioner(scale, self._held)
-        pairs = lowest_eigenpairs(
-            problem, count, stopping, solver.seed, solver.method, inverse, size
-        )
+        with progress_bar(solver.progress, None, "eigenvectors", " products") as advance:
+
+            def counted(x: Array) -> Array:
+                advance(1)
+                return operator @ x
+
+            problem = replace(problem, a=Operator(backend, counted))
+            pairs = lowest_eigenpairs(
+                problem, count, stopping, solver.seed, solver.method, inverse, size
+            )
         converged, goal = pairs.meet(stopping.tol), goals(pairs.values, stopping.tol)
         pairs = replace(
             pairs, values=np.maximum(pairs.values, 0) * norm, vectors=self._finished(pairs.vectors)

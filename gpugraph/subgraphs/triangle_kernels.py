@@ -13,6 +13,7 @@ from gpugraph.backend.intrinsics import (
     atomic_add,
     int64,
     lane,
+    like,
     prefetch,
     team,
     team_sum,
@@ -173,8 +174,8 @@ def _sum_over_triangles(
                     prefetch(indices, offsets[indices[uint64(min(entry + _ROWS_AHEAD, end - 1))]])
                     low = uint32(indices[uint64(entry)])
                     allow_interrupt(offsets[low + 1] - offsets[low])
-                    down = int64(0)
-                    up = int64(0)
+                    down = like(out, 0)
+                    up = like(out, 0)
                     for theirs in range(offsets[low] + lane(), offsets[low + 1], LANES):
                         ours = entry_of(marks[slot], indices, first, end, indices[uint64(theirs)])
                         if ours >= 0:
@@ -193,7 +194,7 @@ def _sum_over_triangles(
 def sum_over_triangles(graph: Ranked, mirrors: Array, near: Array, far: Array) -> Array:
     """For each entry `(x, a)`, sum `near(x, b) * far(a, b)` over the common neighbours `b`."""
     matrix, backend, xp = graph.matrix, graph.matrix.backend, graph.matrix.backend.xp
-    tile, out = _TILE[backend.lanes], backend.zeros(matrix.n_entries, xp.int64)
+    tile, out = _TILE[backend.lanes], backend.zeros(matrix.n_entries, near.dtype)
     jobs, scratch = -(-matrix.n_entries // tile), [(marks_size(matrix), xp.int64)]
     args = tile, *graph.arrays, mirrors, near, far, out
     share_jobs(backend, _sum_over_triangles, jobs, scratch, *args)

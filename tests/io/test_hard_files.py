@@ -16,7 +16,7 @@ import scipy.io
 import scipy.sparse
 
 import gpugraph as gg
-from gpugraph.io.files import zstd
+from gpugraph.backend.files import zstd
 from gpugraph.io.matrix_market import read_matrix
 from tests.support import assert_close, edge_dict, edges
 

@@ -9,11 +9,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import gpugraph as gg
+from gpugraph.kernels.barnes_hut import BoxTree, attraction
 from gpugraph.linalg.points import Points
 from gpugraph.manifold import LPP, MDS, MFA, NPE, PCA, TSNE, GraphEmbedding, Isomap
 from gpugraph.manifold import KNeighborsTransformer as Transformer
 from gpugraph.manifold.affinities import joint
-from gpugraph.manifold.barnes_hut import BoxTree, attraction
 from gpugraph.neighbours.search import EUCLIDEAN, Search
 from tests.manifold.oracle import assert_same_but_for_sign
 from tests.neighbours.oracle import clustered, documents

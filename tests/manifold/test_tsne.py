@@ -6,10 +6,10 @@ from sklearn.datasets import load_digits
 
 import gpugraph as gg
 from gpugraph.backend import HOST, backend_named
+from gpugraph.kernels.barnes_hut import BoxTree, attraction
 from gpugraph.linalg.points import Points
 from gpugraph.manifold import TSNE
 from gpugraph.manifold.affinities import conditional, divergence, joint
-from gpugraph.manifold.barnes_hut import BoxTree, attraction
 from gpugraph.neighbours.search import EUCLIDEAN
 from tests.devices.stand_in import at_most
 from tests.manifold.oracle import overlapping_classes

@@ -13,10 +13,10 @@ import gpugraph as gg
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_non_negative
 from gpugraph.cli.app import command
-from gpugraph.cli.graph_input import GraphInput, GraphPath
+from gpugraph.cli.graph_input import NODE_FILES, GraphInput, GraphPath
 from gpugraph.cli.node_data import NodeFile
 from gpugraph.cli.plots import plot_option, save_plot
-from gpugraph.cli.result_files import TABLE_SUFFIXES, write_features
+from gpugraph.cli.result_files import NODE_SUFFIXES, write_features
 from gpugraph.io.table_files import read_table_file
 
 _SIZES_SHOWN = 20
@@ -43,7 +43,7 @@ def cluster(
     graph: GraphPath,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Write each node's cluster to .parquet, .csv or .tsv."),
+        typer.Option("--output", "-o", help=f"Write the clusters: {NODE_FILES}."),
     ] = None,
     method: Annotated[
         Literal["leiden", "louvain", "label_propagation", "spectral"] | None,
@@ -107,9 +107,11 @@ def cluster(
     resolutions = _resolutions(options.pop("resolution", ["1"]))
     given.refuse_scheduler("--plot", plot)
     given.refuse_scheduler("clustering without -k", method != "spectral")
-    g = given.load(graph, output, TABLE_SUFFIXES, *filter(None, [start]))
+    g = given.load(graph, output, NODE_SUFFIXES, *filter(None, [start]))
     if method == "spectral":
-        found = {"cluster": gg.spectral_clustering(g, seed=seed, **options)}
+        found = {
+            "cluster": gg.spectral_clustering(g, seed=seed, progress=sys.stderr.isatty(), **options)
+        }
     else:
         if start is not None:
             file = read_table_file(start, header=True, encoding=given.encoding)
@@ -192,7 +194,7 @@ def _listed(sizes: np.ndarray) -> str:
 
 def _draw(g: gg.Graph, found: dict[str, Array], ax: Any) -> None:
     """Draw the graph once for each column, side by side and in the same layout."""
-    from gpugraph.plot.layout import positions_of
+    from gpugraph.plot.drawing import default_positions
 
     if len(found) == 1 or g.n_nodes == 0:
         gg.plot.graph(g, next(iter(found.values())), ax=ax)
@@ -201,8 +203,7 @@ def _draw(g: gg.Graph, found: dict[str, Array], ax: Any) -> None:
     rows = math.ceil(len(found) / columns)
     figure.clear()
     figure.set_size_inches(figure.get_size_inches() * (columns, rows))
-    with g.storage.backend.active():
-        positions = positions_of(g)
+    positions = default_positions(g)
     for place, (name, labels) in enumerate(found.items(), 1):
         panel = gg.plot.graph(
             g, labels, positions=positions, ax=figure.add_subplot(rows, columns, place)

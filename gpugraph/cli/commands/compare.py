@@ -11,12 +11,12 @@ import typer
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
+from gpugraph.backend.files import open_output, output_format
 from gpugraph.cli import result_files
 from gpugraph.cli.app import command
 from gpugraph.cli.cross_validation import nested_accuracies
 from gpugraph.cli.graph_input import Device, Encoding, Memory, Threads, check_output
 from gpugraph.cli.models import with_flags
-from gpugraph.io.files import open_output, output_format
 
 _KERNELS = {
     "wl": "WeisfeilerLehmanKernel",

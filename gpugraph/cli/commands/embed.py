@@ -11,7 +11,7 @@ import typer
 import gpugraph as gg
 from gpugraph.cli import result_files
 from gpugraph.cli.app import command
-from gpugraph.cli.graph_input import GraphInput, GraphPath
+from gpugraph.cli.graph_input import NODE_FILES, GraphInput, GraphPath
 from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.cli.vector_files import read_vectors
 from gpugraph.embedding.hope import SIMILARITIES
@@ -74,7 +74,7 @@ def embed(
     graph: GraphPath,
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", help="The file to write: .parquet, .csv, .tsv or .txt."),
+        typer.Option("--output", "-o", help=f"The vectors: word2vec .txt, {NODE_FILES}."),
     ],
     method: Annotated[
         Literal[

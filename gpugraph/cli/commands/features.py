@@ -10,7 +10,7 @@ import gpugraph as gg
 from gpugraph.centrality.pagerank_setup import check_damping
 from gpugraph.cli import result_files
 from gpugraph.cli.app import command
-from gpugraph.cli.graph_input import GraphInput, GraphPath, TableOutput, check_lengths
+from gpugraph.cli.graph_input import GraphInput, GraphPath, NodeOutput, check_lengths
 from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.features.table import (
     DEFAULT,
@@ -31,7 +31,7 @@ _FEATURES_HELP = (
 def features(
     given: GraphInput,
     graph: GraphPath,
-    output: TableOutput,
+    output: NodeOutput,
     features: Annotated[str, typer.Option(help=_FEATURES_HELP)] = "default",
     sample: Annotated[
         int | None, typer.Option(min=1, help="Estimate the path features from this many sources.")
@@ -55,7 +55,7 @@ def features(
     """
     chosen = chosen_features(features.replace(",", " ").split())
     given.refuse_scheduler("--plot", plot)
-    g = given.load(graph, output, result_files.TABLE_SUFFIXES)
+    g = given.load(graph, output, result_files.NODE_SUFFIXES)
     check_lengths(g, lengths)
     if g.directed and (plain := [name for name in chosen if name in UNDIRECTED]):
         print(f"  directions are ignored for: {', '.join(plain)}", file=sys.stderr)

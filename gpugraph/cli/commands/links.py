@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import gpugraph as gg
+from gpugraph.backend.files import naming
 from gpugraph.bipartite.recommendation import METHODS
 from gpugraph.cli import node_lists, result_files
 from gpugraph.cli.app import command
@@ -21,7 +22,6 @@ from gpugraph.graph import Graph
 from gpugraph.graph.ids import RowError
 from gpugraph.graph.sides import ends_of
 from gpugraph.io.edges.table import Request
-from gpugraph.io.files import naming
 from gpugraph.io.read import Reading
 from gpugraph.links.edge_times import time_values
 from gpugraph.links.local import LOCAL

@@ -11,6 +11,7 @@ import typer
 
 import gpugraph as gg
 from gpugraph.backend import backend_named
+from gpugraph.backend.files import open_output, output_format
 from gpugraph.cli import result_files
 from gpugraph.cli.app import command
 from gpugraph.cli.graph_input import (
@@ -27,7 +28,6 @@ from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.cli.sample_files import SampleFile, holds_arrays, read_arrays, samples_of_table
 from gpugraph.cli.typed_columns import as_classes
 from gpugraph.io.decimals import MISSING
-from gpugraph.io.files import open_output, output_format
 from gpugraph.io.table_files import is_text, read_table_file
 from gpugraph.io.text.formulas import escaping
 

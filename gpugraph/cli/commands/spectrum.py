@@ -9,7 +9,7 @@ import typer
 import gpugraph as gg
 from gpugraph.cli import result_files
 from gpugraph.cli.app import command
-from gpugraph.cli.graph_input import GraphInput, GraphPath
+from gpugraph.cli.graph_input import NODE_FILES, GraphInput, GraphPath
 from gpugraph.cli.plots import plot_option, save_plot
 
 _DEFAULT_EIGENVALUES = 16
@@ -35,7 +35,7 @@ def spectrum(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Write the eigenvectors to .parquet, .csv or .tsv."),
+        typer.Option("--output", "-o", help=f"Write the eigenvectors: {NODE_FILES}."),
     ] = None,
     kind: Annotated[
         Literal["symmetric", "unnormalized", "random_walk"], typer.Option(help="Which Laplacian.")
@@ -49,11 +49,18 @@ def spectrum(
     plot: Annotated[Path | None, plot_option("the eigenvalues and their gap")] = None,
 ) -> None:
     """Print the lowest eigenvalues of the Laplacian, one per line."""
-    g = given.load(graph, output, result_files.TABLE_SUFFIXES)
+    g = given.load(graph, output, result_files.NODE_SUFFIXES)
     if k is None:
         k = max(1, min(_DEFAULT_EIGENVALUES, g.n_nodes))
     values, vectors = gg.laplacian_eigenpairs(
-        g, k, kind=kind, method=method, tol=tol, max_iter=max_iter, seed=seed
+        g,
+        k,
+        kind=kind,
+        method=method,
+        tol=tol,
+        max_iter=max_iter,
+        seed=seed,
+        progress=sys.stderr.isatty(),
     )
     for value in gg.to_numpy(values):
         print(f"{value:.8g}")

@@ -70,6 +70,8 @@ class EdgeTable:
         The side that the file declares to have integer ids, although the other has strings.
     times
         The column that `Request.time` names, as an Arrow array.
+    node_data
+        The attributes of the nodes as an Arrow table, if the format has them.
     """
 
     source: Any
@@ -90,3 +92,4 @@ class EdgeTable:
     declares_sides: bool = False
     integer_side: str | None = None
     times: Any = None
+    node_data: Any = None

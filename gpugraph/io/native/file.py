@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.backend import HOST, to_numpy
+from gpugraph.backend.files import starts_with
 from gpugraph.backend.threads import parallel_map
 from gpugraph.bipartite import BipartiteGraph
 from gpugraph.graph import Graph, Storage, build
@@ -14,7 +15,6 @@ from gpugraph.graph.ids import NodeIndex
 from gpugraph.graph.sides import SIDES, SidedIndex
 from gpugraph.io import checksums
 from gpugraph.io.edges.id_columns import as_integers
-from gpugraph.io.files import starts_with
 from gpugraph.io.native.validation import UNUSABLE, inspect_rows
 from gpugraph.io.text.writer import node_keys
 from gpugraph.kernels.csr import Csr

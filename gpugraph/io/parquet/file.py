@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gpugraph.backend.files import starts_with
 from gpugraph.io import checksums
 from gpugraph.io.declaration import Declaration
-from gpugraph.io.files import starts_with
 
 _MAGIC = b"PAR1\x15"  # includes the next byte, since a text file may start with the id PAR1
 _DECLARATION, _NODES = b"gpugraph", b"gpugraph.nodes"

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpugraph.backend import HOST
+from gpugraph.backend.files import LineError
 from gpugraph.graph.columns import is_weight_name, named_ends
 from gpugraph.graph.kinds import are_different_kinds
 from gpugraph.io.decimals import (
@@ -27,7 +28,6 @@ from gpugraph.io.edges.adjacency_table import edges_of_matrix, is_matrix
 from gpugraph.io.edges.columns import Columns, choose_columns
 from gpugraph.io.edges.id_columns import IdColumns, as_integers, narrowed
 from gpugraph.io.edges.table import EdgeTable, Request
-from gpugraph.io.files import LineError
 from gpugraph.io.table_files import text_table
 from gpugraph.io.text.formulas import UNESCAPED, unescaped
 from gpugraph.io.text.head import COMMENT, Head, Kind, Line, read_head

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gpugraph.backend.files import LineError, open_input
 from gpugraph.backend.progress import progress_bar
 from gpugraph.backend.threads import parallel_map
-from gpugraph.io.files import LineError, open_input
 from gpugraph.io.text.head import Line
 from gpugraph.io.text.rows import NOT_TEXT, Layout, Rows, decode, split_block
 

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from gpugraph.backend.files import LineError
 from gpugraph.io.decimals import SPREADSHEET_ERRORS
-from gpugraph.io.files import LineError
 from gpugraph.io.text.head import BLANK_ROW, Line
 from gpugraph.io.text.separators import BLANKS, as_pattern
 

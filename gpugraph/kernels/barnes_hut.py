@@ -1,6 +1,8 @@
-"""The forces of t-SNE, where two points at distance `d` have the similarity `q = 1 / (1 + d^2)`.
+"""The forces between points in t-SNE, SNE and ForceAtlas2.
 
-In SNE it is `q = exp(-d^2)`, and each force has one factor of `q` fewer.
+In t-SNE, two points at distance `d` have the similarity `q = 1 / (1 + d^2)`. In SNE it is
+`q = exp(-d^2)`, and each force has one factor of `q` fewer. In ForceAtlas2 the points have masses,
+and repel with a force of `1 / d` for each unit of mass.
 
 Repulsion is summed over a tree of bounding boxes (Barnes and Hut, 1986). The tree is implicit and
 needs no pointers: the points are ordered so that each run of `4^l` points lies close together, and
@@ -21,6 +23,8 @@ from gpugraph.backend.intrinsics import (
     int64,
     lane,
     lane_array,
+    log,
+    square_root,
     team,
     team_sum,
     teams,
@@ -31,7 +35,8 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.csr import Csr
 
-AXES, PER_LANE, CELLS, GAUSSIAN = constant(), constant(), constant(), constant()
+AXES, PER_LANE, CELLS = constant(), constant(), constant()
+GAUSSIAN, MASSES, LINEAR, LOGARITHMIC = constant(), constant(), constant(), constant()
 
 _GROUP_LEVELS = 5
 _GROUP = 1 << _GROUP_LEVELS  # the lanes of a warp
@@ -39,11 +44,14 @@ _CENTRE, _LOW, _HIGH, _MASS, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 12  # node column
 _LOOSEST = 4  # the points are reordered once the small boxes have grown by this factor
 _SOFTENING = 0.25  # q is flat near distance 0, so even a nearby box can count as far if it is small
 _REACH = 9.0  # the squared distance beyond which the Gaussian similarity hardly counts
+_CLOSEST = 0.01  # a squared distance that keeps the forces between close points finite
 _STEPS_OF_A_KEY = 2**30
 
 
 @kernel("lane")
-def _fill_leaves(start: int, stop: int, places: Array, order: Array, nodes: Array) -> None:
+def _fill_leaves(
+    start: int, stop: int, places: Array, order: Array, masses: Array, nodes: Array
+) -> None:
     for i in range(start + worker(), stop, workers()):
         for axis in range(AXES):
             value = places[uint64(order[i]), axis]
@@ -51,6 +59,8 @@ def _fill_leaves(start: int, stop: int, places: Array, order: Array, nodes: Arra
             nodes[i, _LOW + axis] = value
             nodes[i, _HIGH + axis] = value
         nodes[i, _MASS] = 1
+        if MASSES:
+            nodes[i, _MASS] = masses[uint64(order[i])]
         nodes[i, _SIDE] = 0
 
 
@@ -106,6 +116,8 @@ def _push_away(node: Array, own: Any, sums: Any) -> None:
         centre[axis] = node[_CENTRE + axis]
     for k in range(PER_LANE):
         square = float32(1)
+        if MASSES:
+            square = float32(_CLOSEST)
         for axis in range(AXES):
             gap = own[axis * PER_LANE + k] - centre[axis]
             square += gap * gap
@@ -113,9 +125,10 @@ def _push_away(node: Array, own: Any, sums: Any) -> None:
         if GAUSSIAN:
             q = exp(max(float32(1) - square, float32(-60)))
         weight = mass * q
-        sums[AXES * PER_LANE + k] += weight
-        if not GAUSSIAN:
-            weight *= q
+        if not MASSES:
+            sums[AXES * PER_LANE + k] += weight
+            if not GAUSSIAN:
+                weight *= q
         for axis in range(AXES):
             sums[axis * PER_LANE + k] += weight * (own[axis * PER_LANE + k] - centre[axis])
 
@@ -175,7 +188,10 @@ def _attract(
                 gaps[axis] = places[uint64(row), axis] - places[other, axis]
                 square += gaps[axis] * gaps[axis]
             weight = values[uint64(entry)]
-            if not GAUSSIAN:
+            if LOGARITHMIC:
+                length = square_root(max(square - float32(1), float32(_CLOSEST)))
+                weight *= float32(log(1 + length) / length)
+            elif not LINEAR:
                 weight /= square
             for axis in range(AXES):
                 sums[axis] += weight * gaps[axis]
@@ -185,8 +201,13 @@ def _attract(
                 out[row, axis] = total
 
 
-def attraction(affinities: Csr, places: Array, is_gaussian: bool = False) -> Array:
-    """Return the attraction `sum_j p_ij q_ij (y_i - y_j)` on each point `i`, all in float32."""
+def attraction(
+    affinities: Csr, places: Array, is_linear: bool = False, is_logarithmic: bool = False
+) -> Array:
+    """Return the attraction `sum_j p_ij q_ij (y_i - y_j)` on each point `i`, all in float32.
+
+    A linear attraction has 1 in the place of `q`, and a logarithmic one has `log(1 + d) / d`.
+    """
     backend, out = affinities.backend, affinities.backend.empty(places.shape, places.dtype)
     args = affinities.offsets, affinities.indices, affinities.values, places, out
     backend.launch(
@@ -195,7 +216,8 @@ def attraction(affinities: Csr, places: Array, is_gaussian: bool = False) -> Arr
         *args,
         cost=2 * affinities.mean_row_length,
         AXES=places.shape[1],
-        GAUSSIAN=is_gaussian,
+        LINEAR=is_linear,
+        LOGARITHMIC=is_logarithmic,
     )
     return out
 
@@ -203,8 +225,10 @@ def attraction(affinities: Csr, places: Array, is_gaussian: bool = False) -> Arr
 class BoxTree:
     """The implicit Barnes-Hut tree over `n` points, in which each node has up to four children."""
 
-    def __init__(self, backend: Backend, n: int, is_gaussian: bool = False) -> None:
-        self.is_gaussian, sizes = is_gaussian, [n]
+    def __init__(
+        self, backend: Backend, n: int, is_gaussian: bool = False, masses: Array | None = None
+    ) -> None:
+        self.is_gaussian, self._masses, sizes = is_gaussian, masses, [n]
         while sizes[-1] > 1 or len(sizes) < 3:
             sizes.append(-(-sizes[-1] // 4))
         self._backend, self._firsts = backend, np.cumsum([0, *sizes]).tolist()
@@ -240,7 +264,9 @@ class BoxTree:
         The measure is the mean side of the small boxes divided by that of the large ones.
         """
         backend, xp, (n, axes) = self._backend, self._backend.xp, places.shape
-        backend.launch(_fill_leaves, n, places, self._order, self._nodes, cost=2, AXES=axes)
+        has_masses = self._masses is not None
+        arrays = places, self._order, self._masses if has_masses else self._order, self._nodes
+        backend.launch(_fill_leaves, n, *arrays, cost=2, AXES=axes, MASSES=has_masses)
         for first, end, last in zip(self._firsts, self._firsts[1:], self._firsts[2:], strict=False):
             backend.launch(_fill_parents, last - end, first, end, self._nodes, cost=8, AXES=axes)
         small, large = (
@@ -250,7 +276,14 @@ class BoxTree:
         return float(small / xp.maximum(large, 1e-30))
 
     def repulsion(self, places: Array, angle: float) -> tuple[Array, Array]:
-        """Return `sum_j q_ij^2 (y_i - y_j)` for each point `i`, and the sum of `q` over all pairs.
+        """Return `sum_j q_ij^2 (y_i - y_j)` for each `i`, and the sum of `q` over all pairs."""
+        out = self.sums(places, angle)
+        return out[:, :-1], self._backend.xp.sum(out[:, -1])
+
+    def sums(self, places: Array, angle: float) -> Array:
+        """Return the repulsion on each point, and in one more column its sum of `q`.
+
+        With masses, the repulsion is `sum_j m_j (y_i - y_j) / d_ij^2`, and there is no such sum.
 
         A box counts as a single mass if its side is below `angle` times its distance.
         """
@@ -271,6 +304,7 @@ class BoxTree:
             AXES=axes,
             PER_LANE=per_lane,
             GAUSSIAN=self.is_gaussian,
+            MASSES=self._masses is not None,
             CELLS=per_lane * (axes + 1),
         )
-        return out[:, :axes], xp.sum(out[:, axes])
+        return out

@@ -129,7 +129,7 @@ def output_format(path: Path, suffixes: Collection[str]) -> str:
     """Check that `path` can be written, and return the suffix that names its format."""
     compressed = path.suffix.lower() in _WRITERS
     suffix = (path.with_suffix("") if compressed else path).suffix.lower()
-    if suffix not in suffixes or (compressed and suffix in (".parquet", ".arrow")):
+    if suffix not in suffixes or (compressed and suffix in (".parquet", ".arrow", ".npz")):
         raise ValueError(
             f"{path}: the name does not say which format to write; end it in "
             f"{', '.join(suffixes)} (text formats may add {', '.join(_WRITERS)})"
