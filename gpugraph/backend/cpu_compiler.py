@@ -30,7 +30,7 @@ _STRICT = ("nsz",)  # Numba adds the flags above only to an instruction that has
 # Without _nrt=False, every view of an array would update a reference count that threads share.
 _OPTIONS: dict[str, Any] = {"fastmath": set(_FAST_MATH), "error_model": "numpy", "_nrt": False}
 _OPTIONS["no_cfunc_wrapper"] = True
-_HELPER_OPTIONS = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 _STRIP_WIDTH = 16
 _FLOAT, _INT, _LONG = ir.FloatType(), ir.IntType(32), ir.IntType(64)

@@ -85,13 +85,12 @@ def edge_betweenness_centrality(
     sums = centrality.edge_betweenness_centrality(
         lengths.g, sources=sources, normalized=bool(normalized), weighted=True
     )
-    *ends, shortest = (
-        each if each is None else to_numpy(each) for each in lengths.g.storage.edge_rows()
-    )
+    source, target, shortest = lengths.g.storage.edge_rows()
+    ends = to_numpy(source), to_numpy(target)
     ours, theirs = (u.astype(np.int64) << 32 | v for u, v in (ends, G.edge_ends))
     places = np.searchsorted(ours, theirs)
     # The shortest of parallel edges share their paths equally.
-    is_used = lengths.values[G.once] == (1 if shortest is None else shortest[places])
+    is_used = lengths.values[G.once] == (1 if shortest is None else to_numpy(shortest)[places])
     shares = is_used / np.bincount(places, is_used)[places] * (n / max(len(sources), 1))
     return dict(zip(G.original.edges, (to_numpy(sums)[places] * shares).tolist(), strict=True))
 

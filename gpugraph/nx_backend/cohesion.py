@@ -60,7 +60,8 @@ def _triangle_sums(G: Converted, values: np.ndarray, mirrored: float) -> np.ndar
         np.append(target, source),
         np.append(values, mirrored * values),
     )
-    matrix = from_entries(backend, *(backend.from_numpy(each[kept]) for each in listed), G.n)
+    rows, columns, terms = (backend.from_numpy(each[kept]) for each in listed)
+    matrix = from_entries(backend, rows, columns, terms, G.n)
     return to_numpy(triangle_sums(matrix)) if matrix.n_entries else np.zeros(G.n)
 
 

@@ -50,6 +50,7 @@ class Reason(StrEnum):
     SCALED_KATZ = "alpha or beta is not a single positive number, or normalized is False"
     UNSOLVED = "the solver does not converge"
     UNDEFINED = "the result is undefined for these values"
+    NOT_A_DIGRAPH = "the graph is undirected or a multigraph"
     SOME_NODES = "the call is about some of the nodes or edges"
     OWN_NEIGHBOURS = "a function lists or sorts the neighbours"
     NOT_KRUSKAL = "the algorithm is not Kruskal's"

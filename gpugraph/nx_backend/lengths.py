@@ -37,6 +37,6 @@ class Lengths:
         for first in range(0, len(rows), step):
             yield shortest_path_lengths(self.g, rows[first : first + step], weighted=True)
 
-    def as_numbers(self, distances: np.ndarray) -> Any:
+    def as_numbers(self, distances: Any) -> Any:
         """Convert finite distances to Python ints if all lengths are ints, and else to floats."""
         return (distances.astype(np.int64) if self.whole else distances).tolist()

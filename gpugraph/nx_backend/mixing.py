@@ -13,6 +13,9 @@ from gpugraph.nx_backend.payoff import is_large
 from gpugraph.nx_backend.served import serves
 
 _SOME_NODES = Rule(Reason.SOME_NODES, lambda call: call.nodes is not None)
+_NOT_SIMPLE = Rule(
+    Reason.NOT_A_DIGRAPH, lambda call: call.G.is_multigraph() or not call.G.is_directed()
+)
 
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> float:
@@ -60,21 +63,22 @@ def attribute_assortativity_coefficient(G: Converted, attribute: Hashable, nodes
     return (int(np.count_nonzero(x == y)) * len(x) - by_chance) / (len(x) ** 2 - by_chance)
 
 
-@serves(pays=is_large)
+@serves(_NOT_SIMPLE, pays=is_large)
 def overall_reciprocity(G: Converted) -> float:
     if (g := G.unweighted()).n_edges == 0:
         raise nx.NetworkXError("Not defined for empty graphs")
     return 2 * (g.n_edges - g.to_undirected().n_edges) / g.n_edges
 
 
-@serves(pays=lambda call: call.nodes is None and is_large(call))
+@serves(_NOT_SIMPLE, pays=lambda call: call.nodes is None and is_large(call))
 def reciprocity(G: Converted, nodes: Any) -> Any:
     if nodes is None:
         return overall_reciprocity(G)
     source, target = (rows.astype(np.int64) for rows in G.ends)
     mutual = np.bincount(source[np.isin(source << 32 | target, target << 32 | source)], None, G.n)
     totals = edge_counts(G)
-    shares = np.where(totals > 0, (2 * mutual / np.maximum(totals, 1)).astype(object), None)
+    shares = (2 * mutual / np.maximum(totals, 1)).astype(object)
+    shares[totals == 0] = None
     if nodes not in G.original:
         return G.by_node(shares, list(G.original.nbunch_iter(nodes)))
     if shares[G.row[nodes]] is None:

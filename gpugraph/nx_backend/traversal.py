@@ -77,7 +77,8 @@ class Search:
 
 def in_own_order(G: Converted, reverse: bool = False) -> Csr:
     """Return the matrix whose rows list the neighbours as the graph's dictionaries do."""
-    lists = list((G.original.pred if reverse and G.directed else G.original.adj).values())
+    neighbours = G.original.predecessors if reverse and G.directed else G.original.neighbors
+    lists = [list(neighbours(node)) for node in G.nodes]
     offsets = np.cumsum([0, *map(len, lists)])
     backend, indices = backend_named(), G.rows(node for each in lists for node in each)
     return Csr(backend, backend.from_numpy(offsets), backend.from_numpy(indices), None)

@@ -20,7 +20,7 @@ _ROOTED = Rule(Reason.SOME_NODES, lambda call: call.root is not None)
 
 
 def _spanning(G: Converted, weight: Hashable, sign: int, keys: bool, data: bool) -> Iterator[Any]:
-    """Return the edges that Kruskal's method takes, which settles ties by the order of `G.edges`."""
+    """Return the edges that Kruskal's method takes, with ties in the order of `G.edges`."""
     if G.directed:
         raise nx.NetworkXNotImplemented("not implemented for directed type")
     backend, costs = backend_named(), sign * G.weights(weight).values[G.once]

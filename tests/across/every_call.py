@@ -144,6 +144,22 @@ def _through_a_file(given):
     return given.folder / "edges.parquet"
 
 
+def _with_attributes(given):
+    gg.write_graph(given.g, given.folder / "g.gexf", node_data={"score": given.scores})
+    return given.folder / "g.gexf"
+
+
+def _saved_network(load, given):
+    model = gg.gnn.SGC(max_epochs=2, class_weight="balanced")
+    model.fit(given.g, given.samples, given.classes).save(given.folder / "model.npz")
+    return load(given.folder / "model.npz").predict_proba(given.g, given.samples)
+
+
+def _loader(given):
+    tables = {"features": given.array(_SAMPLES), "labels": given.classes}
+    return gg.gnn.NeighborLoader(given.g, [2, 2], nodes=given.ids, tensors=False, **tables)
+
+
 def _read_tu(read, given):
     for name, text in [("A", "1, 2\n2, 1\n3, 4\n4, 3\n"), ("graph_indicator", "1\n1\n2\n2\n")]:
         (given.folder / f"SET_{name}.txt").write_text(text)
@@ -190,6 +206,16 @@ CALLS = {
     "Graph.to": lambda f, x: f(f(x.g, "cpu"), x.device),
     "Graph.to_edge_index": _alone(return_weights=True),
     "Graph.to_sparse": _alone(),
+    "Graph.neighbors": lambda f, x: f(x.g, 3, direction="both"),
+    "Graph.edges": lambda f, x: f(x.g).to_numpy().tolist(),
+    "Graph.to_networkx": lambda f, x: list(f(x.g).edges(data="weight")),
+    "ego_graph": lambda f, x: (f(x.g, x.ids), f(x.g, 0, 2, weighted=True)),
+    "shortest_path": lambda f, x: (f(x.g, 0, 9), f(x.g, 0, 9, weighted=True)),
+    "k_truss": _alone(k=3),
+    "layout": lambda f, x: (f(x.g, steps=0), f(x.g, steps=1, start=x.array(_SAMPLES[:, :2]))),
+    "read_node_data": lambda f, x: f(_with_attributes(x)).to_numpy().tolist(),
+    "gnn.load": _saved_network,
+    "gnn.SampledBatch.to": lambda f, x: f(next(iter(_loader(x))), "cpu"),
     "Graph.to_undirected": lambda f, x: f(gg.rmat(4, directed=True, seed=0, device=x.device)),
     "BipartiteGraph.from_edges": lambda f, x: f(
         x.source, x.target, x.weights, right_nodes=x.array(range(N))
@@ -241,12 +267,14 @@ CALLS = {
     "to_frame": lambda f, x: f(x.g, x.samples).to_numpy().tolist(),
     **_each(
         """degree eigenvector_centrality katz_centrality triangles clustering_coefficient
-        core_number graphlet_degrees connected_components largest_component node_features""",
+        hits k_core minimum_spanning_tree core_number graphlet_degrees
+        connected_components largest_component node_features""",
         _alone(),
     ),
     "pagerank": lambda f, x: f(x.g, personalization=x.scores, return_info=True).values,
     **_each(
-        "betweenness_centrality closeness_centrality harmonic_centrality mean_distance",
+        """betweenness_centrality closeness_centrality harmonic_centrality mean_distance
+        edge_betweenness_centrality""",
         _from_sources,
     ),
     "shortest_path_lengths": lambda f, x: (f(x.g, x.ids), f(x.g, 0, weighted=True)),
@@ -261,7 +289,8 @@ CALLS = {
     ),
     **_each(
         """common_neighbors jaccard sorensen salton resource_allocation adamic_adar lhn_local
-        preferential_attachment pair_distance katz_index lhn_index rooted_pagerank walk_counts""",
+        preferential_attachment pair_distance katz_index lhn_index rooted_pagerank walk_counts
+        overlap_coefficient""",
         _of_pairs,
     ),
     "top_links": lambda f, x: f(x.g, 2, score=x.samples, nodes=x.ids),

@@ -17,6 +17,8 @@ from gpugraph.linalg.multilevel import multilevel_inverse
 from gpugraph.linalg.points import Points
 from gpugraph.neighbours.approximate import approximate_search
 from gpugraph.neighbours.spaces import Space
+from gpugraph.nx_backend.traversal import Search
+from gpugraph.paths.spanning import bridge_parents
 from tests.across.every_call import CALLS, UNLISTED, Given, as_numpy, parts_of
 from tests.support import ROOT, dense, edges, on
 
@@ -120,6 +122,22 @@ def _two_sides(device):
     yield gg.fastrp(b, dim=2, standardize=False)
 
 
+def _routes(device):
+    g = edges([(0, 1), (1, 2), (2, 0), (2, 3)], device)
+    yield gg.shortest_path(g, 0, 3)
+    yield gg.edge_betweenness_centrality(g)
+    yield dense(gg.minimum_spanning_tree(g))
+    yield bridge_parents(g.storage.matrix)
+    yield Search.of(g.storage.matrix, np.array([0])).rows
+
+
+def _everyday(device):
+    prism = [(0, 1), (1, 2), (2, 0), (3, 4), (4, 5), (5, 3), (0, 3), (1, 4), (2, 5)]
+    yield dense(gg.k_truss(edges(prism, device), 3))
+    yield gg.layout(_chain(device), steps=1)
+    yield next(iter(gg.gnn.NeighborLoader(_chain(device), [1], tensors=False))).n_id
+
+
 def _networks(device):
     chain, block = _chain(device), _block(device)
     for network in (gg.gnn.GCN, gg.gnn.GraphSAGE):
@@ -161,7 +179,7 @@ def _multilevel(device):
 PARTS = [
     *(_features, _link_scores, _clusters, _training, _networks, _isomap, _tsne, _whole_graphs),
     *(_multilevel, _hops, _top_links, _products, _walks, _umap, _approximate, _building),
-    _two_sides,
+    *(_two_sides, _routes, _everyday),
 ]
 
 

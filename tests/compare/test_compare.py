@@ -315,3 +315,15 @@ def test_graphs_that_do_not_match_the_fit_are_refused():
     for other in (GraphletKernel(), RandomWalkKernel()):
         with pytest.raises(ValueError, match="undirected"):
             other.fit(molecules(2, seed=0, directed=True))
+
+
+@pytest.mark.parametrize("output", ["gram", "features"])
+def test_a_kernel_gives_a_frame_with_named_columns(device, output):
+    graphs = [gg.grid_graph(2, side, device=device) for side in (2, 3, 4)]
+    kernel = gg.compare.WeisfeilerLehmanKernel(output=output)
+    expected = kernel.fit_transform([g.to("cpu") for g in graphs])
+    frame = kernel.set_output(transform="pandas").fit_transform(graphs)
+    assert list(frame) == kernel.get_feature_names_out().tolist()
+    assert list(frame)[:2] == ["weisfeilerlehmankernel0", "weisfeilerlehmankernel1"]
+    np.testing.assert_allclose(frame, expected if output == "gram" else expected.toarray())
+    np.testing.assert_allclose(kernel.transform(graphs[1:]), frame[1:])

@@ -43,6 +43,8 @@ def assert_same(ours, theirs, nearest_first=False):
     elif isinstance(theirs, list | tuple):
         for mine, other in zip(ours, theirs, strict=True):
             assert_same(mine, other, nearest_first)
+    elif isinstance(theirs, nx.Graph):
+        assert nx.utils.graphs_equal(ours, theirs)
     elif isinstance(theirs, float):
         assert ours == pytest.approx(theirs, rel=1e-10, abs=1e-11, nan_ok=True)
     else:

@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 
 import gpugraph as gg
+import gpugraph_networkx
 from gpugraph.nx_backend import interface
 from gpugraph.nx_backend.declines import Reason
 from gpugraph.nx_backend.served import SERVED
@@ -83,9 +84,18 @@ EXAMPLES = [
     (Reason.SCALED_KATZ, kite(), {"beta": dict.fromkeys(range(4), 1)}),
     (Reason.SCALED_KATZ, kite(), {"normalized": False}),
     (Reason.UNSOLVED, slow_to_settle(), WEIGHED),
-    (Reason.DIRECTED, kite(kind=nx.DiGraph), {}),
-    (Reason.WEIGHTED, kite(), WEIGHED),
-    (Reason.BELLMAN_FORD, kite(), {"method": "bellman-ford", **WEIGHED}),
+    (
+        Reason.UNDEFINED,
+        nx.Graph([(u, v, {"weight": 0}) for u, v in nx.cycle_graph(4).edges]),
+        WEIGHED,
+    ),
+    (Reason.NOT_A_DIGRAPH, kite(), {}),
+    (Reason.SOME_NODES, kite(), {"nodes": [0, 1], "root": 0, "edge": (0, 1), "n": "absent"}),
+    (Reason.OWN_NEIGHBOURS, kite(), {"sort_neighbors": sorted, "neighbors": kite().neighbors}),
+    (Reason.NOT_KRUSKAL, kite(), {"algorithm": "prim"}),
+    (Reason.SEVERAL_ANSWERS, nx.DiGraph([(2, 0), (2, 1), (3, 0), (3, 1)]), {}),
+    (Reason.LAYOUT, kite(), {"dim": 4}),
+    (Reason.LAYOUT, kite(), {"node_mass": {0: -1}}),
     (Reason.SHORTCUT, kite(), {"sp": {}, "e": {}}),
     (Reason.SHORTCUT, kite(), {"sp": {}, "usebounds": True}),
     (Reason.PAIRS_ITERATOR, kite(), {"ebunch": iter([(1, 3)])}),
@@ -93,18 +103,21 @@ EXAMPLES = [
     (Reason.LOOPS, nx.Graph([(0, 0), (0, 1)]), {}),
 ]
 READ_WEIGHTS = {name for name in SERVED if parameters(name) & set(WEIGHED)} - {
-    "clustering",
-    "average_clustering",
+    "descendants_at_distance"
+} | {"hits"}
+NO_LENGTHS = "pagerank|eigenv|katz|leiden|louvain|modul|hits|cluster|_coeff|spanning|force|is_neg"
+REQUIRED = {
+    "k_truss": {"k": 3},
+    "bfs_layers": {"sources": 0},
+    "bipartite_betweenness_centrality": {"nodes": [0]},
 }
+LENGTHS = "All that read weights as lengths"
 GROUPS = {
     "All": set(SERVED),
     "All that read weights": READ_WEIGHTS,
-    "All that read weights as lengths": {
-        name
-        for name in READ_WEIGHTS
-        if not re.match("pagerank|eigenvector|katz|leiden|louvain|modularity", name)
-    },
+    LENGTHS: {name for name in READ_WEIGHTS if not re.search(NO_LENGTHS, name)},
 }
+GROUPS[f"{LENGTHS}, and spanning trees"] = GROUPS[LENGTHS] | {n for n in SERVED if "spanning" in n}
 
 
 def test_the_page_lists_the_functions_served_and_those_taken_unasked():
@@ -113,7 +126,8 @@ def test_the_page_lists_the_functions_served_and_those_taken_unasked():
     for cell, when in rows:
         for name in names_in(cell):
             assert (SERVED[name].pays is None) == when.startswith("Never"), name
-    assert len(SERVED) >= 30
+    assert len(SERVED) >= 90
+    assert set(gpugraph_networkx.info()["functions"]) == set(SERVED)
 
 
 def test_the_page_lists_every_reason():
@@ -131,9 +145,14 @@ def test_the_functions_that_the_page_names_decline(reason, graph, keywords, monk
     if reason is Reason.UNSOLVED:
         monkeypatch.setattr("gpugraph.centrality.eigenvector.top_eigenpair", unsolved)
 
+    nx.set_node_attributes(graph, 1, "size")
+
     def declines(name):
-        given = {"source": 0, "target": 1, "n": 0, "communities": [graph], **(keywords or {})}
+        given = {"source": 0, "target": 1, "n": 0, "communities": [graph], "attribute": "size"}
+        given |= {"node1": 0, "node2": 1} | REQUIRED.get(name, {}) | (keywords or {})
         given = {key: value for key, value in given.items() if key in parameters(name)}
+        if name == "descendants_at_distance":
+            given["distance"] = 1
         if keywords is None:
             given["unheard_of"] = 1
         # NetworkX refuses the wrong kind of graph for some functions before it asks a backend.
@@ -142,9 +161,8 @@ def test_the_functions_that_the_page_names_decline(reason, graph, keywords, monk
 
     cell = dict(table_under("Calls declined"))[reason]
     declining = set(filter(declines, SERVED))
-    if reason is Reason.WEIGHT_FUNCTION:
-        declining -= {"clustering", "average_clustering"}  # which decline any weight
-    assert declining == GROUPS.get(cell, set(names_in(cell)))
+    expected = GROUPS.get(cell, set(names_in(cell)))
+    assert declining == expected - ({"hits"} if reason is Reason.WEIGHT_FUNCTION else set())
 
 
 def test_an_old_networkx_or_new_parameters_are_declined(monkeypatch):
@@ -187,8 +205,25 @@ def test_only_large_calls_are_taken_unasked(taken):
 
 @pytest.mark.parametrize("name", [n for n in SERVED if SERVED[n].pays and "leiden" not in n])
 def test_each_function_is_worth_a_large_graph_but_not_a_small_one(name, large):
-    assert interface.should_run(name, (large,), {}) is True
-    assert "too little" in interface.should_run(name, (nx.karate_club_graph(),), {})
+    given = REQUIRED.get(name, {}) | ({"attribute": "a"} if "attribute" in parameters(name) else {})
+    assert interface.should_run(name, (large,), given) is True
+    assert "too little" in interface.should_run(name, (nx.karate_club_graph(),), given)
+
+
+def test_a_report_says_once_what_became_of_each_call(taken, capsys, monkeypatch):
+    monkeypatch.setattr("gpugraph.nx_backend.report._said", set())
+    graph = kite()
+    nx.triangles(graph, backend="gpugraph")
+    assert capsys.readouterr().err == ""
+    with nx.config.backends.gpugraph(report=True):
+        for _ in range(2):
+            nx.triangles(graph, backend="gpugraph")
+            nx.pagerank(graph)
+            nx.is_eulerian(graph)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[0] == "gpugraph: ran triangles"
+    assert "gpugraph: left pagerank, as there is too little work to gain time" in lines
+    assert lines.count("gpugraph: left is_eulerian, as it is not implemented") == 1
 
 
 def test_leiden_is_taken_at_any_size(taken):
@@ -248,6 +283,6 @@ def test_copies_of_a_graph_carry_nothing_of_the_backend():
 def test_networkx_finds_the_backend_without_loading_it():
     code = (
         "import sys, networkx as nx; nx.pagerank(nx.path_graph(3));"
-        "assert 'gpugraph' in nx.config.backends and 'gpugraph' not in sys.modules"
+        "assert 'gpugraph' in nx.pagerank.backends and 'gpugraph' not in sys.modules"
     )
     subprocess.run([sys.executable, "-W", "error", "-c", code], check=True)

@@ -2,6 +2,9 @@
 
 import math
 import random
+import re
+from functools import partial
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -12,7 +15,7 @@ from gpugraph.nx_backend import interface
 from gpugraph.nx_backend.declines import Reason
 from gpugraph.nx_backend.served import SERVED
 from tests.nx_backend.nx_outcomes import assert_same, outcome
-from tests.support import random_networkx
+from tests.support import assert_equal, random_networkx
 
 pytestmark = pytest.mark.filterwarnings("ignore:Note. conversions to backend graphs")
 
@@ -51,22 +54,65 @@ GRAPHS = {
     "multi": (ring(nx.MultiGraph, [1, 2, 3], chords=30, loops=True), ()),
     "multi-plain": (ring(nx.MultiGraph, chords=30), ()),
     "multi-view": (nx.MultiGraph(nx.wheel_graph(6)).edge_subgraph(SOME_OF_A_WHEEL), ()),
-    "directed": (ring(nx.DiGraph, [1, 2, 3]), [Reason.DIRECTED]),
-    "reversed": (ring(nx.DiGraph, [1, 2], loops=True).reverse(copy=False), [Reason.DIRECTED]),
-    "multi-directed": (ring(nx.MultiDiGraph, [1, 2], chords=40, loops=True), [Reason.DIRECTED]),
+    "directed": (ring(nx.DiGraph, [1, 2, 3]), ()),
+    "reversed": (ring(nx.DiGraph, [1, 2], loops=True).reverse(copy=False), ()),
+    "multi-directed": (ring(nx.MultiDiGraph, [1, 2], chords=40, loops=True), ()),
     "pieces": (without_loops(random_networkx(30, 35, False, True, 0)), [Reason.ROUNDED_TIES]),
-    "dead-ends": (random_networkx(30, 50, True, True, 1), [Reason.DIRECTED, Reason.ROUNDED_TIES]),
-    "dense-directed": (nx.gnm_random_graph(20, 150, seed=2, directed=True), [Reason.DIRECTED]),
+    "dead-ends": (random_networkx(30, 50, True, True, 1), [Reason.ROUNDED_TIES]),
+    "dense-directed": (nx.gnm_random_graph(20, 150, seed=2, directed=True), ()),
+    "acyclic": (nx.DiGraph([(0, 1), (0, 2), (1, 3), (2, 4), (1, 4), (5, 4)]), ()),
+    "arborescence": (nx.DiGraph([(0, 1), (0, 2), (1, 3)]), ()),
     "no-edges": (nx.empty_graph(4), ()),
     "one-edge": (nx.path_graph(2), [Reason.UNDER_THREE_NODES, Reason.LOOPS]),
     "one-node": (nx.empty_graph(1), [Reason.UNDER_THREE_NODES, Reason.LOOPS]),
-    "one-directed": (nx.empty_graph(1, nx.DiGraph), [Reason.UNDER_THREE_NODES, Reason.DIRECTED]),
+    "one-directed": (nx.empty_graph(1, nx.DiGraph), [Reason.UNDER_THREE_NODES]),
     "null": (nx.Graph(), ()),
-    "null-directed": (nx.DiGraph(), [Reason.DIRECTED]),
+    "null-directed": (nx.DiGraph(), ()),
 }
-DETERMINED = [name for name in SERVED if not name.startswith(("leiden", "louvain"))]
+DETERMINED = [name for name in SERVED if not name.startswith(("leiden", "louvain", "force"))]
 # Equally distant nodes come in the graph's order, where NetworkX gives the order of its search.
 NEAREST_FIRST = {name for name in SERVED if name.endswith("path_length")}
+
+
+SPANNING = [name for name in SERVED if "spanning" in name]
+ASSORTATIVE = sorted(
+    (n for n in SERVED if "_coefficient" in n and "jaccard" not in n),
+    key=lambda n: "degree" not in n,
+)
+BETWEEN_TWO = [
+    "has_path",
+    "bidirectional_shortest_path",
+    "dijkstra_path",
+    "bellman_ford_path",
+    "bellman_ford_path_length",
+]
+FROM_ONE = [
+    name for name in SERVED if name.startswith(("single_source_bell", "single_source_dijkstra_p"))
+]
+SEARCHES = ["generic_bfs_edges", "bfs_predecessors", "bfs_successors", "bfs_tree"]
+ANY_PATH = {n for n in SERVED if re.search("dijkstra|bellman|^shortest|bidir", n)} - NEAREST_FIRST
+# These depend on the function more than on the graph.
+EXCUSED = Reason.NOT_A_DIGRAPH, Reason.UNDEFINED, Reason.SEVERAL_ANSWERS
+for _graph, _ in GRAPHS.values():
+    nx.set_node_attributes(_graph, {node: i % 3 for i, node in enumerate(_graph)}, "size")
+
+
+def measured(graph, result, weight):
+    """Replace each path by its ends and its length, since several may be equally short."""
+    if isinstance(result, dict):
+        return {node: measured(graph, result[node], weight) for node in graph if node in result}
+    if isinstance(result, tuple) and result[:1] == ("generator",):
+        return [(node, measured(graph, each, weight)) for node, each in result[1]]
+    if isinstance(result, tuple):
+        return tuple(measured(graph, each, weight) for each in result)
+    if not isinstance(result, list):
+        return result
+    assert nx.is_path(graph, result)
+    steps = [
+        graph[u][v].values() if graph.is_multigraph() else [graph[u][v]]
+        for u, v in pairwise(result)
+    ]
+    return result[0], result[-1], float(sum(min(d.get(weight, 1) for d in step) for step in steps))
 
 
 def options(name, graph):
@@ -132,8 +178,42 @@ def options(name, graph):
             {"communities": [nodes[1:]]},
         ],
         "triangles": subsets,
-        "clustering": subsets,
-        "average_clustering": [{}, {"nodes": some}, {"count_zeros": False}],
+        "clustering": [*subsets, weighted],
+        "reciprocity": subsets,
+        "edge_betweenness_centrality": [
+            *weights,
+            {"normalized": False},
+            {"k": 3, "seed": 1, "normalized": False, **weighted},
+            {"k": 99},
+        ],
+        "bipartite_betweenness_centrality": [{"nodes": nodes[::3]}],
+        "k_core": [{}, {"k": 2}, {"k": 1, "core_number": vector}],
+        "k_truss": [{"k": k} for k in (3, 4, 0, 2.5)],
+        "ego_graph": [
+            *({"n": u, "radius": radius, **d} for radius in (1, 0, 2.5) for d in distances),
+            {"n": v, "center": False, "undirected": True},
+            {"n": "absent"},
+        ],
+        **dict.fromkeys(SPANNING, ({}, {"weight": "other"})),
+        **dict.fromkeys(ASSORTATIVE[:2], (*weights, {"x": "in", "y": "out"})),
+        **dict.fromkeys(ASSORTATIVE[2:], ({"attribute": "size"}, {"attribute": "absent"})),
+        "is_isolate": [{"n": node} for node in nodes[-1:]],
+        "lowest_common_ancestor": [{"node1": a, "node2": b} for a in nodes[:5] for b in (v, "?")],
+        **dict.fromkeys(BETWEEN_TWO, ends),
+        **dict.fromkeys(FROM_ONE, sources),
+        **dict.fromkeys(SEARCHES, (*sources, {"source": u, "depth_limit": 1})),
+        "bfs_edges": [*sources, {"source": v, "reverse": True, "depth_limit": 2}],
+        "bfs_layers": [{"sources": each} for each in (u, nodes[:3], ["absent"], [])],
+        "descendants_at_distance": [{**s, "distance": d} for s in sources for d in (0, 2, 99)],
+        "single_source_shortest_path": sources + [{"source": u, **c} for c in cutoffs],
+        "single_target_shortest_path": [{"target": v, **c} for c in cutoffs],
+        "single_source_dijkstra": sources + ends + [{"source": u, **c} for c in cutoffs],
+        "shortest_path": [
+            {**weight, **nodes}
+            for weight in (*weights, {"method": "other"}, {"method": "bellman-ford", **weighted})
+            for nodes in ({}, {"target": v}, *sources, *ends)
+        ],
+        "average_clustering": [{}, weighted, {"nodes": some}, {"count_zeros": False}],
         "node_connected_component": [{"n": u}, {"n": v}, {"n": "absent"}],
         "single_source_shortest_path_length": sources + [{"source": u, **c} for c in cutoffs],
         "single_source_dijkstra_path_length": sources + [{"source": u, **c} for c in cutoffs],
@@ -161,15 +241,26 @@ def options(name, graph):
     }.get(name, [{}])
 
 
+def has_one_top_vector(graph):
+    """Otherwise NetworkX's HITS returns a random mix of them."""
+    values = np.linalg.svd(nx.to_numpy_array(graph))[1] if graph else [1, 0]
+    return values[1] < 0.99 * values[0]
+
+
 def compare(name, label, calls=None):
     graph, excuses = GRAPHS[label]
     for keywords in options(name, graph)[:calls]:
         ours = outcome(name, graph, "gpugraph", **keywords)
         try:
             if isinstance(ours, Reason):
-                assert ours in excuses
+                assert ours in (*excuses, *EXCUSED)
             else:
                 theirs = outcome(name, graph, "networkx", **keywords)
+                if name in ANY_PATH:
+                    weight = keywords.get("weight", None if "shortest" in name else "weight")
+                    ours, theirs = (measured(graph, each, weight) for each in (ours, theirs))
+                if name == "hits" and not has_one_top_vector(graph):
+                    continue
                 assert_same(ours, theirs, name in NEAREST_FIRST)
         except AssertionError as error:
             error.add_note(f"in {name} of the graph {label!r} with {keywords}")
@@ -203,6 +294,18 @@ def test_communities_are_as_good_as_those_of_networkx(method):
             theirs = [nx.community.louvain_communities(graph, seed=seed) for seed in range(5)]
             least = min(nx.community.modularity(graph, each) for each in theirs)
             assert nx.community.modularity(graph, found) >= least - 0.02, label
+
+
+def test_forceatlas2_takes_the_options_of_networkx():
+    graph, layout = nx.barbell_graph(6, 0), partial(nx.forceatlas2_layout, backend="gpugraph")
+    places = layout(graph, seed=0, store_pos_as="pos")
+    assert all(graph.nodes[node]["pos"] is places[node] for node in graph)
+    gaps = [np.linalg.norm(places[0] - places[other]) for other in (1, 11)]
+    assert 2 * gaps[0] < gaps[1]
+    assert_equal(layout(graph, seed=0)[3], places[3])
+    wider = layout(graph, seed=0, node_mass=dict.fromkeys(graph, 60))
+    assert np.linalg.norm(wider[0] - wider[11]) > 3 * gaps[1]
+    assert layout(graph, {0: (1, 2, 3)}, max_iter=0)[0].tolist() == [1, 2, 3]
 
 
 def test_results_do_not_depend_on_the_batches(monkeypatch):

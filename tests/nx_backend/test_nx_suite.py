@@ -29,6 +29,13 @@ TESTS = [
     "bipartite.tests.test_centrality",
     *(f"community.tests.test_{name}" for name in ("leiden", "louvain", "quality")),
     "link_analysis.tests.test_pagerank",
+    "link_analysis.tests.test_hits",
+    "assortativity.tests.test_correlation",
+    "operators.tests.test_unary",
+    "traversal.tests.test_bfs",
+    *(f"tree.tests.test_{name}" for name in ("mst", "recognition")),
+    *(f"tests.test_{name}" for name in ("bridges", "isolate", "lowest_common_ancestors")),
+    "tests.test_reciprocity",
     "tests.test_cluster",
     "tests.test_core",
     "tests.test_dag",
@@ -36,6 +43,11 @@ TESTS = [
     "tests.test_efficiency",
     "tests.test_link_prediction",
     "tests.test_wiener",
+]
+OTHER_TESTS = [
+    "networkx.classes.tests.test_function",
+    "networkx.drawing.tests.test_layout",
+    "networkx.generators.tests.test_ego",
 ]
 # The tests of some functions build their graphs with one that is not served, and so stop early.
 DOCSTRINGS = [
@@ -76,7 +88,7 @@ class Recorder:
 
 def functions_reached(folder, modules, **settings):
     report = folder / "counts.json"
-    modules = [f"networkx.algorithms.{module}" for module in modules]
+    modules = [*(f"networkx.algorithms.{module}" for module in modules), *OTHER_TESTS]
     outcome = subprocess.run(
         [sys.executable, "-m", __name__, report, *modules, "-k", MOST_OF_THEM],
         cwd=Path(__file__).parents[2],

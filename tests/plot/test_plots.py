@@ -13,7 +13,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_curve
 
 import gpugraph as gg
-from gpugraph.plot import layout
+from gpugraph.plot import flattening
 from tests.support import assert_close, assert_equal, on
 
 RANDOM = np.random.default_rng
@@ -62,7 +62,7 @@ def test_points_have_their_class_colour_at_any_count(count):
 @pytest.mark.heavy
 @pytest.mark.very_heavy
 def test_long_vectors_are_flattened_with_their_classes_together(device, count, monkeypatch):
-    monkeypatch.setattr(layout, "_FITTED_SAMPLES", 100)
+    monkeypatch.setattr(flattening, "_FITTED_SAMPLES", 100)
     classes = np.arange(count) % 3
     points = RANDOM(0).normal(size=(count, 40)) + 20 * np.eye(40)[classes]
     assert share_beside_their_like(gg.plot.embedding(on(device, points), on(device, classes))) == 1
@@ -79,7 +79,7 @@ def test_the_key_stays_short_and_text_stays_text():
 @pytest.mark.parametrize("side", [6, 24])
 @pytest.mark.heavy
 def test_a_grid_is_laid_out_as_a_grid(device, side, monkeypatch):
-    monkeypatch.setattr(layout, "_MOST_STEPS", 100)
+    monkeypatch.setattr("gpugraph.plot.drawing._MOST_STEPS", 20)
     g = gg.grid_graph(side, side, device=device)
     ax = gg.plot.graph(g, values=on(device, np.arange(side**2)))
     places = np.asarray(drawn(ax, PathCollection).get_offsets())
@@ -217,3 +217,31 @@ def test_a_plot_that_cannot_be_made_stops_the_command_before_its_work(run, monke
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert "pip install matplotlib" in run("cluster in.csv -k 2 -o out.csv --plot a.png").status
     assert not Path("out.csv").exists()
+
+
+def test_a_drawing_shows_size_weight_and_direction():
+    g = gg.Graph.from_edges([0, 1], [1, 2], [1.0, 9.0], directed=True)
+    ax = gg.plot.graph(g, [0, 0, 1], sizes={0: 1, 1: 4, 2: 2}, positions=[[0, 0], [1, 0], [1, 2]])
+    lines, arrows, dots = ax.collections
+    widths = {
+        tuple(ends[0]): w
+        for ends, w in zip(lines.get_segments(), lines.get_linewidths(), strict=True)
+    }
+    assert widths[1, 0] > 3 * widths[0, 0]
+    assert sorted(zip(arrows.U, arrows.V, strict=True)) == [(0, 1), (1, 0)]
+    assert dots.get_offsets().tolist() == [[0, 0], [1, 2], [1, 0]]
+    assert (np.diff(dots.get_sizes()) > 0).all()
+    assert len(np.unique(dots.get_facecolors(), axis=0)) == 2
+
+
+@pytest.mark.parametrize("inches", [3, 9])
+def test_the_most_important_nodes_are_named_without_overlap(inches):
+    g = gg.Graph.from_networkx(nx.les_miserables_graph())
+    ax = gg.plot.graph(g, sizes=gg.pagerank(g), n_names=77, names={"Valjean": "24601"})
+    ax.figure.set_size_inches(inches, inches)
+    ax.figure.canvas.draw()
+    shown = [text for text in ax.texts if text.get_visible()]
+    boxes = [text.get_window_extent() for text in shown]
+    assert [text.get_text() for text in shown[:2]] == ["24601", "Marius"]
+    assert 2 * inches < len(shown) < 77
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)

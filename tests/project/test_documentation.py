@@ -74,6 +74,29 @@ def test_the_tutorial_prints_what_it_shows(capsys):
     assert [text for text in shown if text not in printed] == []
 
 
+@pytest.mark.slow
+def test_the_torch_geometric_example_learns():
+    assert re.match(r"(9\d|100)% of", printed_by(ROOT / "examples" / "graphsage_with_pyg.py"))
+
+
+def test_the_gephi_example_is_short_and_others_read_its_result(capsys):
+    import igraph
+    import networkx as nx
+
+    Path("nodes.csv").write_text('Id,Label,Team\n1,R&D,a\n2,"<b>""x""",b\n3,NA,a\n')
+    Path("edges.csv").write_text("Source,Target,Type,Weight\n1,2,Undirected,2\n2,3,Undirected,1\n")
+    runpy.run_path(example := ROOT / "examples" / "gephi_to_graphml.py")
+    assert len(example.read_text().splitlines()) < 15
+    assert capsys.readouterr().out == "[2 3]\n"
+    assert Path("graph.png").stat().st_size
+    theirs = igraph.Graph.Read_GraphML("graph.graphml")
+    assert theirs.vs["label"] == ["R&D", '<b>"x"', "NA"]
+    assert theirs.es["weight"] == [2, 1]
+    graph = nx.read_graphml("graph.graphml")
+    assert dict(graph.nodes(data="pagerank")) == pytest.approx(nx.pagerank(graph), abs=1e-5)
+    assert set(graph.nodes["1"]) == {"label", "Team", "community", "pagerank", "x", "y"}
+
+
 def test_links_lead_to_files():
     for page in {*PAGES, *ROOT.glob("*.md")}:
         for link in re.findall(r"\]\(([^)#]+)", page.read_text()):

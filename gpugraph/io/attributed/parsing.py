@@ -85,6 +85,8 @@ def _from_gml(text: str) -> Any:
     if not re.search(r"^\s*multigraph\s", text, re.M):  # our own rules decide about repeats
         text = re.sub(r"^\s*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1, flags=re.M)
     graph = nx.parse_gml(text, label=None)
+    for _, data in graph.nodes(data=True):  # NetworkX reads the texts "[]" and "()" as empty lists
+        data.update({name: str(cell) for name, cell in data.items() if cell in ([], ())})
     for key in ("label", "name"):
         names = {node: data.get(key) for node, data in graph.nodes(data=True)}
         are_ids = all(isinstance(name, str | int) and name != "" for name in names.values())
