@@ -6,6 +6,7 @@ from benchmarks import (
     compare,
     distributed,
     embedding,
+    everyday,
     gpu,
     gpu_links,
     gpu_spectral,
@@ -45,6 +46,7 @@ QUALITY = [
 _AGAINST_PYTORCH = [learning.batched_step, learning.gcn_epoch]
 ON_CPU = [
     reading.start_up,
+    everyday.first_runs,
     reading.read_speed,
     reading.native_file,
     reading.read_memory,
@@ -54,6 +56,7 @@ ON_CPU = [
     structure.one_search,
     structure.weighted_search,
     structure.betweenness,
+    everyday.edge_betweenness,
     structure.harmonic,
     structure.clustering_coefficient,
     structure.orbits,
@@ -74,6 +77,8 @@ ON_CPU = [
     embedding.cora_gensim,
     *_AGAINST_PYTORCH,
     methods.embed_rmat20,
+    everyday.neighbour_sampling,
+    everyday.force_layout,
     manifold.isomap,
     manifold.isomap_at_scale,
     manifold.local_methods,

@@ -203,7 +203,7 @@ def options(name, graph):
         **dict.fromkeys(FROM_ONE, sources),
         **dict.fromkeys(SEARCHES, (*sources, {"source": u, "depth_limit": 1})),
         "bfs_edges": [*sources, {"source": v, "reverse": True, "depth_limit": 2}],
-        "bfs_layers": [{"sources": each} for each in (u, nodes[:3], ["absent"], [])],
+        "bfs_layers": [{"sources": each} for each in (*nodes[:1], nodes[:3], ["absent"], [])],
         "descendants_at_distance": [{**s, "distance": d} for s in sources for d in (0, 2, 99)],
         "single_source_shortest_path": sources + [{"source": u, **c} for c in cutoffs],
         "single_target_shortest_path": [{"target": v, **c} for c in cutoffs],
