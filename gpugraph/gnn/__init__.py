@@ -5,7 +5,7 @@ The loader samples minibatches for models of your own.
 """
 
 from gpugraph.gnn.loader import NeighborLoader, SampledBatch
-from gpugraph.gnn.model_files import load
+from gpugraph.gnn.model_loading import load
 from gpugraph.gnn.models import GCN, SGC, GraphSAGE
 
 __all__ = ["GCN", "SGC", "GraphSAGE", "NeighborLoader", "SampledBatch", "load"]

@@ -7,6 +7,7 @@ from typing import Any
 from gpugraph.backend import Array, move
 from gpugraph.backend.arguments import check_flag, check_integer
 from gpugraph.backend.arrays import real_array
+from gpugraph.backend.pickling import KeepsDevice
 from gpugraph.gnn.splits import chosen_rows
 from gpugraph.gnn.subgraph_sampling import Sample, Sampler
 from gpugraph.graph import Graph, require
@@ -18,7 +19,7 @@ _MOST_FANOUT, _ALL = 1024, 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
-class SampledBatch:
+class SampledBatch(KeepsDevice):
     """One minibatch of a `NeighborLoader`. Its attributes have PyTorch Geometric's names.
 
     Attributes
@@ -57,13 +58,18 @@ class SampledBatch:
         ----------
         device : str or torch.device
             Where to move them.
-        **options
+        **options : dict
             Further options of PyTorch's `to`, such as `non_blocking`.
 
         Returns
         -------
         SampledBatch
             The batch on that device.
+
+        Raises
+        ------
+        RuntimeError
+            If PyTorch does not know the device.
         """
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         moved = {name: x.to(device, **options) for name, x in parts.items() if hasattr(x, "to")}

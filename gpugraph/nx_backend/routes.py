@@ -80,7 +80,9 @@ def single_source_shortest_path(G: Converted, source: Hashable, cutoff: float | 
 
 @serves()
 def single_target_shortest_path(G: Converted, target: Hashable, cutoff: float | None) -> Paths:
-    return _backwards(_by_hops(G, in_own_order(G, True), row_of(G, target, "Target"), cutoff))
+    if target not in G.original:
+        raise nx.NodeNotFound(f"Target {target} not in G")
+    return _backwards(_by_hops(G, in_own_order(G, True), G.row[target], cutoff))
 
 
 @serves()

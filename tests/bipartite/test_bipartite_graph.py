@@ -148,6 +148,7 @@ def _similarities(matrix, score):
     }
     c, a, b = (matrix * shares.get(score, 1)) @ matrix.T, degrees[:, None], degrees
     bases = {"jaccard": a + b - c, "sorensen": (a + b) / 2, "salton": np.sqrt(a * b)}
+    bases["overlap_coefficient"] = np.minimum(a, b)
     return c / (bases | {"lhn_local": a * b}).get(score, 1) * (1 - np.eye(len(c)))
 
 

@@ -23,7 +23,15 @@ def test_features_carry_ids_and_the_reading_is_reported(run, device):
     for said in ("undirected, by default", "from column 'Weight'", "5 read, 1 merged", device):
         assert said in result.text
     table = csv.read_csv("out.csv").to_pydict()
-    assert list(table) == ["node", "degree", "eigenvector", "katz", "pagerank", *COHESION]
+    assert list(table) == [
+        "node",
+        "degree",
+        "edge_count",
+        "eigenvector",
+        "katz",
+        "pagerank",
+        *COHESION,
+    ]
     assert (table["node"], table["degree"]) == (["007", "Arya", "Jon", "Sam"], [0.5, 3, 3, 2.5])
     graph = nx.parse_edgelist(PEOPLE.split()[1:], delimiter=",", data=[("weight", float)])
     rank = nx.pagerank(graph, tol=1e-12, max_iter=999)

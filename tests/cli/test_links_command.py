@@ -12,7 +12,7 @@ from pyarrow import csv
 import gpugraph as gg
 from gpugraph.cli.node_lists import parse_nodes
 from gpugraph.links.catalogue import SCORES
-from gpugraph.links.local import LOCAL
+from gpugraph.links.local import USUAL
 from tests.support import assert_close
 
 
@@ -87,7 +87,7 @@ def test_ids_are_read_as_the_graph_has_them(run, device):
         run(f"links {graph} --no-header --pairs {pairs} -o out.parquet --device {device}")
         (row,) = pq.read_table("out.parquet").to_pylist()
         assert (row["source"], row["target"], row["jaccard"]) == (kind(1), kind(2), 1)
-        assert list(row)[2:] == list(LOCAL)
+        assert list(row)[2:] == list(USUAL)
     Path("pairs.txt").write_text("1 2\n1 007\n")
     assert "line 2: '007' is not among" in run("links whole.txt --pairs pairs.txt").status
 

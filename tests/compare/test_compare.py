@@ -318,8 +318,8 @@ def test_graphs_that_do_not_match_the_fit_are_refused():
 
 
 @pytest.mark.parametrize("output", ["gram", "features"])
-def test_a_kernel_gives_a_frame_with_named_columns(device, output):
-    graphs = [gg.grid_graph(2, side, device=device) for side in (2, 3, 4)]
+def test_a_kernel_gives_a_frame_with_named_columns(gpu, output):
+    graphs = [gg.grid_graph(2, side, device=gpu) for side in (2, 3, 4)]
     kernel = gg.compare.WeisfeilerLehmanKernel(output=output)
     expected = kernel.fit_transform([g.to("cpu") for g in graphs])
     frame = kernel.set_output(transform="pandas").fit_transform(graphs)

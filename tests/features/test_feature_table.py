@@ -10,6 +10,7 @@ from tests.support import assert_close, assert_equal, edges, random_networkx
 
 FUNCTIONS = {
     "degree": gg.degree,
+    "edge_count": lambda g: gg.degree(g, weighted=False),
     "eigenvector": gg.eigenvector_centrality,
     "katz": gg.katz_centrality,
     "pagerank": gg.pagerank,
@@ -58,7 +59,12 @@ def test_columns_share_their_work(monkeypatch):
     ("options", "kept", "refused", "reason"),
     [
         ({"directed": True}, ["in_degree", "out_degree", "katz", "pagerank"], "triangles", "undir"),
-        ({"weight": [1, -1]}, ["degree", *list(FUNCTIONS)[4:]], "pagerank", "negative"),
+        (
+            {"weight": [1, -1]},
+            ["degree", "edge_count", *list(FUNCTIONS)[5:]],
+            "pagerank",
+            "negative",
+        ),
     ],
 )
 def test_an_undefined_column_is_left_out_unless_it_is_named(options, kept, refused, reason):

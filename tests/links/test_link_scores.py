@@ -38,6 +38,7 @@ def local_formulas(a):
         "adamic_adar": b * ratio(1, np.log(np.maximum(k, 1))) @ b,
         "preferential_attachment": np.outer(k, k),
         "lhn_local": ratio(c, np.outer(k, k)),
+        "overlap_coefficient": ratio(c, np.minimum(k[:, None], k)),
     }
 
 
@@ -284,7 +285,7 @@ def test_a_table_holds_scores_and_operators(device):
     table = gg.link_features(g, pairs, list(expected), embedding=on(device, z))
     assert list(table) == list(expected)
     assert_close(table.to_array(), np.column_stack(list(expected.values())), 1e-6)
-    assert table.names[12:15] == ["rooted_pagerank", "hadamard_0", "hadamard_1"]
+    assert table.names[13:16] == ["rooted_pagerank", "hadamard_0", "hadamard_1"]
     assert len(table.names) == table.to_array().shape[1]
     assert list(gg.link_features(g, pairs, embedding=z)) == [*LOCAL, "hadamard"]
     assert gg.to_numpy(gg.link_features(g, pairs, "l1", embedding=z).to_array()).dtype == np.float32

@@ -52,7 +52,12 @@ OTHER_TESTS = [
 # The tests of some functions build their graphs with one that is not served, and so stop early.
 DOCSTRINGS = [
     "components.connected",
+    "assortativity.correlation",
     "core",
+    "isolate",
+    "shortest_paths.generic",
+    "traversal.breadth_first_search",
+    "tree.recognition",
     "shortest_paths.unweighted",
     "shortest_paths.weighted",
 ]

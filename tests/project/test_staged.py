@@ -192,8 +192,9 @@ def test_a_checkout_that_is_not_installed_is_still_a_networkx_backend(tmp_path, 
     monkeypatch.setattr(wheels, "SITE", tmp_path)
     wheels._register_checkout()
     (found,) = distributions(path=[str(tmp_path)])
-    assert found.entry_points["gpugraph"].group == "networkx.backends"
-    assert found.entry_points["gpugraph"].load() is gpugraph.nx_backend.interface
+    points = {point.group: point.load() for point in found.entry_points}
+    assert points["networkx.backends"] is gpugraph.nx_backend.interface
+    assert "pagerank" in points["networkx.backend_info"]()["functions"]
 
 
 @pytest.mark.usefixtures("gpu")

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from gpugraph.backend import to_numpy
+from gpugraph.backend.devices import is_array
 from gpugraph.graph import Graph
 from gpugraph.graph.frames import is_frame, is_series, is_tabular
 from gpugraph.graph.ids import is_text
@@ -69,7 +70,9 @@ def _of_frame(g: Graph, native: Any) -> Columns:
 def _of_named(g: Graph, name: str, values: Any) -> Columns:
     if is_series(values):
         return _of_frame(g, values.rename(name))
-    if is_frame(values) or isinstance(values, str | Mapping) or not hasattr(values, "__len__"):
+    if is_frame(values) or not (
+        isinstance(values, list | tuple | range) or is_array(values) or is_text(values)
+    ):
         raise TypeError(
             f"node_data[{name!r}] must be an array or a series with a row for each node"
         )
@@ -83,7 +86,7 @@ def _of_named(g: Graph, name: str, values: Any) -> Columns:
 def _cells(values: Any) -> list[Any]:
     if is_text(values):
         return values.to_pylist()
-    if isinstance(values, list | tuple):
+    if isinstance(values, list | tuple | range):
         return [each.tolist() if hasattr(each, "tolist") else each for each in values]
     return to_numpy(values).tolist()
 
