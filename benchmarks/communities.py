@@ -11,21 +11,22 @@ from scipy.sparse.csgraph import connected_components
 
 import gpugraph as gg
 from benchmarks.report import Row
-from benchmarks.setting import Setting, afresh, check, edge_ends, networkit_graph, run_alone
+from benchmarks.setting import (
+    REAL_GRAPHS,
+    Setting,
+    afresh,
+    check,
+    edge_ends,
+    networkit_graph,
+    run_alone,
+)
 from benchmarks.timing import race
 
 _SEEDS = range(5)
-_FILES = {
-    "com-DBLP": "communities/com-dblp.txt.gz",
-    "wing": "spatial/wing.txt.gz",
-    "BlogCatalog": "blogcatalog/edges.txt.gz",
-}
 
 
 def _graph(setting: Setting, name: str) -> tuple[str, gg.Graph]:
-    if name not in _FILES:
-        return setting.rmat(18)
-    return name, gg.read_graph(setting.folder(_FILES[name]), device=setting.device)
+    return (name, setting.real_graph(name)) if name in REAL_GRAPHS else setting.rmat(18)
 
 
 def _igraph(g: gg.Graph) -> Any:
@@ -68,7 +69,7 @@ def leiden(setting: Setting) -> Iterator[Row]:
 
 
 def community_quality(setting: Setting) -> Iterator[Row]:
-    for name, g in map(partial(_graph, setting), ("rmat", *_FILES)):
+    for name, g in map(partial(_graph, setting), ("rmat", *REAL_GRAPHS)):
         graph = _igraph(g)
         theirs = np.mean([graph.modularity(_igraph_leiden(graph, seed)) for seed in _SEEDS])
         for method, least in ((gg.leiden, 100 * (theirs - 0.002)), (gg.louvain, None)):

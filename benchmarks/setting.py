@@ -15,6 +15,11 @@ from benchmarks.workloads import workload
 from gpugraph.bench.checks import require
 from gpugraph.bench.timing import unprepared
 
+REAL_GRAPHS = {
+    "com-DBLP": "communities/com-dblp.txt.gz",
+    "wing": "spatial/wing.txt.gz",
+    "BlogCatalog": "blogcatalog/edges.txt.gz",
+}
 _SMALLEST_SIZE = 300
 _ALONE = """
 import re, time, numpy as np, gpugraph as gg
@@ -47,6 +52,9 @@ class Setting:
 
     def workload(self, name: str) -> gg.Graph:
         return workload(name, self.device, shrink=self.shrink)
+
+    def real_graph(self, name: str) -> gg.Graph:
+        return gg.read_graph(self.folder(REAL_GRAPHS[name]), device=self.device)
 
     def size(self, stated: int) -> int:
         return max(stated >> self.shrink, min(stated, _SMALLEST_SIZE))
