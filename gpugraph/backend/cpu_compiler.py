@@ -18,8 +18,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from gpugraph.backend import cpu_interrupts, cpu_pipelines
+from gpugraph.backend import cpu_gather, cpu_interrupts, cpu_pipelines
 from gpugraph.backend.cpu_cache import keep_on_disk
+from gpugraph.backend.cpu_gather import call_llvm, spread
 from gpugraph.backend.cpu_pipelines import HelperPipeline, KernelPipeline
 from gpugraph.backend.intrinsics import ABSOLUTE_GAP, FOLD_WIDTH, SQUARED_GAP
 from gpugraph.backend.kernel import Kernel, bind
@@ -55,7 +56,8 @@ def compile_for_cpu(kernel: Kernel, **constants: int) -> Any:
     parts.append(entry)
     # Numba's cache would not notice a new constant or an edited helper, so hash them into the name.
     sources = [part.__code__.co_filename for part in parts]
-    files = sorted({__file__, cpu_interrupts.__file__, cpu_pipelines.__file__, *sources})
+    sources += [each.__file__ or "" for each in (cpu_gather, cpu_interrupts, cpu_pipelines)]
+    files = sorted({__file__, *sources})
     identity = repr((sorted(constants.items()), [Path(file).read_bytes() for file in files]))
     for part in parts:
         part.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:16]
@@ -130,11 +132,6 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(pointer, _VECTOR.as_pointer()) if kind.ndim == 2 else pointer
 
 
-def _call_llvm(builder: Any, name: str, result: Any, args: list[Any], **options: Any) -> Any:
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **options)
-
-
 @intrinsic(prefer_literal=True)
 def _stack_array(typing: Any, example: Any, size: Any) -> Any:
     item = types.unliteral(example)
@@ -190,7 +187,7 @@ def _add_scaled(
         kind = ir.VectorType(context.get_data_type(vector.dtype), count.literal_value)
         total = _run(context, builder, sums, args[0], args[1], kind)
         terms = _run(context, builder, vector, args[3], args[4], kind)
-        term = builder.fmul(_spread(builder, args[2], kind), builder.load(terms, align=4))
+        term = builder.fmul(spread(builder, args[2], kind), builder.load(terms, align=4))
         term.flags.append("contract")
         new = builder.fadd(builder.load(total, align=4), term, flags=["contract"])
         builder.store(new, total, align=4)
@@ -205,7 +202,7 @@ def _lower_run(typing: Any, least: Any, addend: Any, vector: Any, first: Any, co
         target = _run(context, builder, least, args[0], _LONG(0), kind)
         terms = builder.load(_run(context, builder, vector, args[2], args[3], kind), align=4)
         new, old = (
-            builder.fadd(terms, _spread(builder, args[1], kind)),
+            builder.fadd(terms, spread(builder, args[1], kind)),
             builder.load(target, align=4),
         )
         builder.store(
@@ -232,12 +229,6 @@ def _run(context: Any, builder: Any, holder: Any, value: Any, first: Any, kind: 
     return builder.bitcast(builder.gep(value, [first]), kind.as_pointer())
 
 
-def _spread(builder: Any, value: Any, kind: Any) -> Any:
-    """Emit a SIMD vector of type `kind` in which every entry is `value`."""
-    first = builder.insert_element(kind(None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, kind.count)(None))
-
-
 @intrinsic
 def _count_bits(typing: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, signature, args: builder.ctpop(args[0])
@@ -253,10 +244,10 @@ def _add_float_terms(builder: Any, term: int, a: Any, b: Any, sums: Any) -> Any:
         a = b = builder.fsub(a, b, flags=_STRICT)
     elif term == ABSOLUTE_GAP:
         gaps = builder.fsub(a, b, flags=_STRICT)
-        a, b = _call_llvm(builder, "llvm.fabs.v32f32", a.type, [gaps]), a.type([1.0] * FOLD_WIDTH)
+        a, b = call_llvm(builder, "llvm.fabs.v32f32", a.type, [gaps]), a.type([1.0] * FOLD_WIDTH)
     else:
         a = builder.fneg(a, flags=_STRICT)
-    return _call_llvm(builder, "llvm.fma.v32f32", a.type, [a, b, sums], fastmath=_STRICT)
+    return call_llvm(builder, "llvm.fma.v32f32", a.type, [a, b, sums], fastmath=_STRICT)
 
 
 def _add_integer_terms(builder: Any, term: int, a: Any, b: Any, sums: Any) -> Any:
@@ -265,7 +256,7 @@ def _add_integer_terms(builder: Any, term: int, a: Any, b: Any, sums: Any) -> An
         a = b = builder.sub(a, b)
     elif term == ABSOLUTE_GAP:
         gaps = [builder.sub(a, b), cgutils.false_bit]
-        a, b = _call_llvm(builder, "llvm.abs.v32i16", a.type, gaps), a.type([1] * FOLD_WIDTH)
+        a, b = call_llvm(builder, "llvm.abs.v32i16", a.type, gaps), a.type([1] * FOLD_WIDTH)
     else:
         a = builder.sub(a.type(None), a)
     products = builder.mul(*(builder.sext(x, ir.VectorType(_INT, FOLD_WIDTH)) for x in (a, b)))
@@ -325,7 +316,7 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Non
     address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
     for_writing, keep_close, is_data = _INT(int(signature.args[0].ndim == 2)), _INT(3), _INT(1)
     hints = [for_writing, keep_close, is_data]
-    _call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *hints])
 
 
 @intrinsic
@@ -351,8 +342,8 @@ def _add_strip(typing: Any, table: Any, row: Any, strip: Any, value: Any) -> Any
 @intrinsic
 def _multiply_add(typing: Any, factor: Any, strip: Any, addend: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        spread = args[0] if factor == _STRIP else _spread(builder, args[0], _VECTOR)
-        return _call_llvm(builder, "llvm.fmuladd.v16f32", _VECTOR, [spread, args[1], args[2]])
+        factors = args[0] if factor == _STRIP else spread(builder, args[0], _VECTOR)
+        return call_llvm(builder, "llvm.fmuladd.v16f32", _VECTOR, [factors, args[1], args[2]])
 
     return _STRIP(factor if factor == _STRIP else types.float32, strip, addend), emit
 
@@ -361,7 +352,7 @@ def _multiply_add(typing: Any, factor: Any, strip: Any, addend: Any) -> Any:
 def _strip_sum(typing: Any, strip: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name = "llvm.vector.reduce.fadd.v16f32"
-        return _call_llvm(builder, name, _FLOAT, [_FLOAT(-0.0), args[0]], fastmath=_FAST_MATH)
+        return call_llvm(builder, name, _FLOAT, [_FLOAT(-0.0), args[0]], fastmath=_FAST_MATH)
 
     return types.float32(strip), emit
 
@@ -388,6 +379,8 @@ _INTRINSICS = {
     "add_scaled": _add_scaled,
     "lower_run": _lower_run,
     "copy_run": _copy_run,
+    "gathers_fast": cpu_gather.gathers_fast,
+    "gathered_sum": cpu_gather.gathered_sum,
     "read_once": _inline(lambda vector, index: vector[index]),
     "prefetch": _prefetch,
     "allow_interrupt": cpu_interrupts.allow_interrupt,

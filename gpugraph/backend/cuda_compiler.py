@@ -191,6 +191,8 @@ _INTRINSICS = {
     "add_scaled": None,
     "lower_run": None,
     "copy_run": None,
+    "gathers_fast": None,
+    "gathered_sum": None,
     "read_once": _Expression("__ldcs(&{0}[{1}])", _item),
     "prefetch": _NOTHING,
     "allow_interrupt": _NOTHING,

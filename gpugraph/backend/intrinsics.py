@@ -191,6 +191,20 @@ def copy_run(target: Any, at: Any, vector: Any, first: Any, count: Any) -> Any:
 
 
 @_intrinsic
+def gathers_fast() -> Any:
+    """Return whether `gathered_sum` beats a plain loop on this CPU. A GPU lacks both intrinsics."""
+
+
+@_intrinsic
+def gathered_sum(vector: Any, places: Any, factors: Any, first: Any, end: Any, scaled: Any) -> Any:
+    """Sum `vector[places[k]]` for `first <= k < end` in float64, with SIMD instructions.
+
+    If `scaled`, which must be known at compile time, each term is multiplied by `factors[k]`.
+    `places` must be of dtype int32.
+    """
+
+
+@_intrinsic
 def read_once(vector: Any, index: Any) -> Any:
     """Return `vector[index]`, and tell a GPU that the entry need not stay in its cache."""
 

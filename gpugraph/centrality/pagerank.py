@@ -9,11 +9,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_integer
-from gpugraph.centrality.pagerank_setup import check_damping, restart_vector, symmetric_start
+from gpugraph.centrality.pagerank_setup import check_damping, restart_vector
+from gpugraph.centrality.pagerank_steps import conjugate_start, power_steps
 from gpugraph.graph import TRANSITIONS, Graph, algorithm
-from gpugraph.linalg import Operator, Solution, Stopping, fixed_point
+from gpugraph.linalg import Solution, Stopping
 
 _LARGEST_ERROR = 1e-3  # the largest L1 error that the default tolerance may leave
 
@@ -95,19 +95,13 @@ def pagerank(
     backend = adjacency.backend
     backend.require_memory(12 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
 
-    v, out = restart_vector(g, personalization), adjacency.row_sums()
-    follow = adjacency.T.operator @ Operator.diagonal(backend, alpha / xp.where(out > 0, out, 1.0))
-
-    def step(x: Array) -> Array:
-        y = follow @ x  # alpha P^T x
-        y += xp.maximum(1 - xp.sum(y), 0.0) * v  # all other mass restarts, even that at dead ends
-        return y
-
-    start = Solution(adjacency.ones() * v, 0, math.inf)
+    v, out = xp.astype(restart_vector(g, personalization), adjacency.real), adjacency.row_sums()
     if steps is None and not g.directed and alpha * adjacency.weight_range[1] > 0:
-        start = symmetric_start(adjacency, out, alpha, start.values, stopping)
+        start = conjugate_start(adjacency, out, alpha, v, stopping)
+    else:
+        start = Solution(adjacency.ones() * v, 0, math.inf)
     rest = replace(stopping, max_steps=stopping.max_steps - start.steps)
-    found = fixed_point(step, start.values, lambda new, old: xp.sum(xp.abs(new - old)), rest)
+    found = power_steps(adjacency, out, alpha, v, start.values, rest)
 
     values = xp.astype(found.values, g.storage.real, copy=False)
     solution = Solution(values, found.steps + start.steps, found.residual)

@@ -1,19 +1,16 @@
-"""The inputs of the PageRank iteration: the damping factor, restart vector and starting vector."""
+"""The inputs of the PageRank iteration: the damping factor and the restart vector."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_number
-from gpugraph.graph import Adjacency, Graph
+from gpugraph.graph import Graph
 from gpugraph.graph.build import as_weights
 from gpugraph.graph.frames import is_tabular
 from gpugraph.graph.node_frames import NodeFrame
 from gpugraph.graph.sources import rows_of
 from gpugraph.kernels.dense import put
-from gpugraph.linalg import Operator, Solution, Stopping, block_cg
 
 
 def check_damping(alpha: float, name: str = "alpha") -> float:
@@ -23,36 +20,11 @@ def check_damping(alpha: float, name: str = "alpha") -> float:
     return float(alpha)
 
 
-def symmetric_start(
-    adjacency: Adjacency, degrees: Array, alpha: float, restart: Array, stopping: Stopping
-) -> Solution:
-    """Estimate the PageRank of an undirected graph by conjugate gradients.
-
-    PageRank is proportional to `D^1/2 y`, where `y` solves the symmetric system
-    `(I - alpha D^-1/2 A D^-1/2) y = D^-1/2 v`, and `v` is the restart vector.
-    """
-    backend, xp = adjacency.backend, adjacency.backend.xp
-    linked = degrees > 0
-    roots = xp.sqrt(xp.where(linked, degrees, 1.0))
-    b = xp.where(linked, restart / roots, 0.0)
-    volume, squares, mass = backend.read(xp.sum(degrees), b @ b, b @ roots)
-    if not 0 < volume * squares < math.inf:
-        return Solution(restart, 0, math.inf)
-    # By Cauchy-Schwarz, this relative residual keeps the L1 change of a step within the tolerance.
-    tol = stopping.tol * (1 - mass + mass / (1 - alpha)) / math.sqrt(volume * squares)
-    tol = max(tol, float(xp.finfo(b.dtype).eps))
-    left, right = Operator.diagonal(backend, -alpha / roots), Operator.diagonal(backend, 1 / roots)
-    system = (left @ adjacency.operator @ right).plus_identity()
-    solution = block_cg(system, b[:, None], Stopping(tol, stopping.max_steps - 1))
-    x = xp.where(linked, xp.maximum(solution.values[:, 0] * roots, restart), restart)
-    return replace(solution, values=x / xp.sum(x))
-
-
-def restart_vector(g: Graph, personalization: Any) -> Array | float:
-    """Return the restart probability of each node, or one number if it is the same for all."""
+def restart_vector(g: Graph, personalization: Any) -> Array:
+    """Return the restart probability of each node, or one entry if it is the same for all."""
     backend, xp = g.storage.backend, g.storage.xp
     if personalization is None:
-        return 1 / max(g.n_nodes, 1)
+        return backend.full(1, 1 / max(g.n_nodes, 1), xp.float64)
     if isinstance(personalization, Mapping):
         given = as_weights("personalization", list(personalization.values()), backend, g.dtype)
         weights = backend.zeros(g.n_nodes, given.dtype)

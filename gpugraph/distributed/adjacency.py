@@ -63,6 +63,9 @@ class SplitAdjacency(Adjacency):
     def operator(self) -> Operator:
         return Operator(HOST, self._multiply, None if self._symmetric else lambda: self.T.operator)
 
+    def times(self, x: Array) -> Array:
+        return self._multiply(x.astype(self.real, copy=False))
+
     def _multiply(self, x: Array) -> Array:
         if self._by_columns:
             return _added(self._terms.ask_each(_times_part, [(x[r], r) for r in self._runs]))

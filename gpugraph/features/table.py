@@ -22,9 +22,8 @@ from gpugraph.graph.requirements import DirectedError, NegativeWeightError, NotL
 from gpugraph.kernels.degree_order import Ranked
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.linalg import ConvergenceError
-from gpugraph.subgraphs.cohesion import closed_share, core_number, ranked_graph
+from gpugraph.subgraphs.cohesion import closed_share, core_number, ranked_graph, triangles_at_nodes
 from gpugraph.subgraphs.graphlets import count_orbits
-from gpugraph.subgraphs.triangle_kernels import count_triangles
 
 DEFAULT = ("degree", "eigenvector", "katz", "pagerank", "triangles", "clustering", "core_number")
 QUADRATIC = ("betweenness", "closeness", "harmonic", "mean_distance")
@@ -286,7 +285,7 @@ class _Work:
 
     @cached_property
     def triangles(self) -> Array:
-        return count_triangles(self.ranked)
+        return triangles_at_nodes(self.undirected, lambda: self.ranked)
 
     @cached_property
     def orbits(self) -> Array:

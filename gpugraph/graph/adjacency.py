@@ -23,6 +23,7 @@ from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import Operator, sparse_operator
 from gpugraph.linalg.lobpcg import Preconditioner
 from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
+from gpugraph.linalg.repeated_product import choose_product
 
 
 def degrees_of(matrix: Csr) -> Array:
@@ -84,7 +85,15 @@ class Adjacency:
     @cached_property
     def operator(self) -> Operator:
         """The matrix as a linear operator, so that `operator @ x` computes `A x`."""
-        return sparse_operator(self.matrix, self._reverse)
+        return sparse_operator(self.matrix, self._reverse, self._product)
+
+    @cached_property
+    def _product(self) -> Callable[..., Array]:
+        return choose_product(self.matrix, symmetric=self._reverse is None)
+
+    def times(self, x: Array) -> Array:
+        """Return `A x` in the dtype `real`. Without weights, the vector `x` may be narrower."""
+        return self._product(x) if x.dtype == self.real else self._product(x, self.real)
 
     @property
     def loopless(self) -> "Adjacency":

@@ -243,4 +243,6 @@ class NodeIndex:
         return ids
 
     def to(self, backend: Backend) -> "NodeIndex":
+        if backend is self.backend:
+            return self
         return NodeIndex(backend, self.ids if self.is_text else move(self.ids, backend))

@@ -26,6 +26,7 @@ from gpugraph.backend.intrinsics import (
     workers,
 )
 from gpugraph.backend.kernel import helper, kernel
+from gpugraph.kernels.bottom_up import UNSEEN, bitmaps, pack_seen, step_up
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.level_search import (
     BUFFER,
@@ -48,9 +49,10 @@ from gpugraph.kernels.level_search import (
     search_kernel,
 )
 
-UNSEEN = -1
 MEASURED_LEVELS = 13  # the state holds the edge counts of this many levels, from LEVEL_EDGES on
-_EDGES_SEEN, _UPWARD, LEVEL_EDGES = OWN, OWN + 1, OWN + 2  # columns of the state
+_EDGES_SEEN, _WAY, _UPWARD_WORK, LEVEL_EDGES = range(OWN, OWN + 4)  # columns of the state
+_DOWN, _PACK, _UP = range(3)
+_NODES_PER_LOOK = 16  # passing over this many nodes costs a bottom-up step as much as one edge
 _EDGES_PER_LOOK = 14  # a bottom-up step reads about one in this many of the unvisited nodes' edges
 _ROWS_AHEAD = 8
 
@@ -60,20 +62,28 @@ class Layers:
     """The results of a batch of breadth-first searches. Each table has one row per search.
 
     `level` holds each node's distance in hops, or `UNSEEN`. `queue` lists the visited nodes level
-    by level, so that level `i` of search `s` is `queue[s, bounds[s, i]:bounds[s, i + 1]]`.
+    by level, so that level `i` of search `s` is `queue[s, bounds[s, i]:bounds[s, i + 1]]`. `seen`
+    is scratch space for bottom-up steps.
     """
 
     state: Array
     level: Array
     queue: Array
     bounds: Array
+    seen: Array
 
-    BYTES = 12  # per node and search
+    BYTES = 13  # per node and search
 
     @classmethod
     def empty(cls, backend: Backend, searches: int, n: int) -> "Layers":
-        tables = (backend.empty((searches, size), backend.xp.int32) for size in (n, n, n + 2))
-        return cls(new_state(backend, searches), *tables)
+        # One large allocation gets huge pages on the CPU, which a search that jumps about needs.
+        xp, size = backend.xp, searches * n
+        cells = backend.empty(3 * size + 2 * searches, xp.int32)
+        level, queue = (xp.reshape(cells[i * size : (i + 1) * size], (searches, n)) for i in (0, 1))
+        bounds = xp.reshape(cells[2 * size :], (searches, n + 2))
+        return cls(
+            new_state(backend, searches), level, queue, bounds, bitmaps(backend, searches, n)
+        )
 
 
 @helper
@@ -93,35 +103,65 @@ def record_level(now: Array, bounds: Row) -> None:
 
 @helper
 def _plan(now: Array, bounds: Row, level: Array, indices: Array, can_look_up: Any) -> None:
-    """Open the next level, and choose the direction that is expected to read fewer edges."""
+    """Open the next level, and choose the direction that is expected to read fewer edges.
+
+    Before a bottom-up step that follows a top-down one, an extra step packs the bitmap.
+    """
     n = width(level)
-    now[_EDGES_SEEN] += now[EDGES]
-    upward = n // 4 + (len(indices) - now[_EDGES_SEEN]) // _EDGES_PER_LOOK
-    now[_UPWARD] = can_look_up & (now[EDGES] > upward)
-    record_level(now, bounds)
-    if now[_UPWARD]:
-        now[WORK] = n + upward
+    if now[_WAY] != _PACK:
+        now[_EDGES_SEEN] += now[EDGES]
+        now[_UPWARD_WORK] = (
+            len(indices) - now[_EDGES_SEEN]
+        ) // _EDGES_PER_LOOK + n // _NODES_PER_LOOK
+        way = int64(_DOWN)
+        if can_look_up & (now[EDGES] > now[_UPWARD_WORK]):
+            way = min(now[_WAY] + 1, int64(_UP))
+        now[_WAY] = way
+        record_level(now, bounds)
+    else:
+        now[_WAY] = _UP
+    if now[_WAY] == _PACK:
+        now[WORK] = n // _NODES_PER_LOOK
+    if now[_WAY] == _UP:
+        now[WORK] = now[_UPWARD_WORK] + min(n - now[TAIL], now[_UPWARD_WORK] * _EDGES_PER_LOOK)
 
 
 @helper
 def _step_down(
     now: Array, part: Any, parts: Any, offsets: Array, indices: Array, level: Array, queue: Array
 ) -> None:
-    """Take a top-down step, which visits the unvisited neighbours of the frontier."""
+    """Take a top-down step, which visits the unvisited neighbours of the frontier.
+
+    The lanes of all teams form groups, and each group shares a row. On a GPU, a small frontier
+    leaves lanes to spare, so that many teams share the row of a hub.
+    """
     found = lane_array(int32(0), BUFFER)
     count = int64(0)
     edges = int64(0)
-    group = planned_group(now)
     depth = int32(now[STEP])
+    head = now[HEAD]
     tail = now[TAIL]
-    for place in range(
-        now[HEAD] + part + parts * (lane() // group), tail, parts * (LANES // group)
-    ):
+    group = planned_group(now)
+    groups = int64(1)
+    member = int64(0)
+    if LANES == 1:
+        size = tail - head
+        tail = head + size * (part + 1) // parts
+        head += size * part // parts
+    else:
+        if group == LANES:
+            group *= max(parts // (tail - head), int64(1))
+        groups = parts * LANES // group
+        member = (part * LANES + lane()) % group
+        head += (part * LANES + lane()) // group
+        if head >= now[HEAD] + groups:
+            head = tail
+    for place in range(head, tail, groups):
         if LANES == 1:
-            ahead = uint32(queue[uint64(min(place + _ROWS_AHEAD, tail - 1))])
-            prefetch(indices, offsets[ahead])
+            prefetch(offsets, queue[uint64(min(place + 2 * _ROWS_AHEAD, tail - 1))])
+            prefetch(indices, offsets[uint32(queue[uint64(min(place + _ROWS_AHEAD, tail - 1))])])
         node = uint32(queue[uint64(place)])
-        for entry in range(offsets[node] + (lane() & (group - 1)), offsets[node + 1], group):
+        for entry in range(offsets[node] + member, int64(offsets[node + 1]), group):
             other = uint32(indices[uint64(entry)])
             if level[other] == UNSEEN:
                 if LANES * parts == 1:
@@ -130,34 +170,6 @@ def _step_down(
                     continue
                 edges += row_length(offsets, other)
                 count = append(now, queue, found, count, other)
-    end_step(now, queue, found, count, edges)
-
-
-@helper
-def _step_up(
-    now: Array,
-    part: Any,
-    parts: Any,
-    offsets: Array,
-    in_offsets: Array,
-    in_indices: Array,
-    level: Array,
-    queue: Array,
-) -> None:
-    """Take a bottom-up step, in which each unvisited node looks for an edge from the frontier."""
-    found = lane_array(int32(0), BUFFER)
-    count = int64(0)
-    edges = int64(0)
-    depth = int32(now[STEP])
-    for node in range(len(level) * part // parts + lane(), len(level) * (part + 1) // parts, LANES):
-        prefetch(in_indices, in_offsets[uint64(min(node + 2 * _ROWS_AHEAD, len(level)))])
-        if level[uint64(node)] == UNSEEN:
-            for entry in range(in_offsets[uint64(node)], in_offsets[uint64(node + 1)]):
-                if level[uint32(in_indices[uint64(entry)])] == depth - 1:
-                    level[uint64(node)] = depth
-                    edges += row_length(offsets, node)
-                    count = append(now, queue, found, count, node)
-                    break
     end_step(now, queue, found, count, edges)
 
 
@@ -172,11 +184,14 @@ def _step(
     in_indices: Array,
     level: Row,
     queue: Row,
+    seen: Row,
 ) -> None:
-    if now[_UPWARD]:
-        _step_up(now, part, parts, offsets, in_offsets, in_indices, level, queue)
-    else:
+    if now[_WAY] == _DOWN:
         _step_down(now, part, parts, offsets, indices, level, queue)
+    elif now[_WAY] == _PACK:
+        pack_seen(now, part, parts, offsets, in_offsets, level, seen)
+    else:
+        step_up(now, part, parts, offsets, in_offsets, in_indices, level, queue, seen)
 
 
 _BFS = search_kernel("_bfs", _plan, _step)

@@ -19,18 +19,19 @@ from gpugraph.backend.intrinsics import (
     prefetch,
     team,
     teams,
+    uint32,
     uint64,
     worker,
     workers,
 )
 from gpugraph.backend.kernel import helper, kernel
 from gpugraph.kernels.csr import Csr
+from gpugraph.kernels.dense import gathered, put
 from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.kernels.random import permutation, stream
 
-_FIRST_NEIGHBOURS = 2
-_SAMPLE = 255
-_ROWS_AHEAD = 16
+_SAMPLE = 127
+_ROWS_AHEAD = 32
 
 
 @helper
@@ -64,38 +65,66 @@ def join(parent: Array, u: Any, v: Any) -> None:
 
 
 @kernel("lane")
-def _join_first_neighbours(
-    start: int, stop: int, offsets: Array, indices: Array, parent: Array
+def _hook(
+    start: int, stop: int, offsets: Array, indices: Array, parent: Array, second: Array
 ) -> None:
+    """Start the forest by putting each node below its first neighbour, if that one comes earlier.
+
+    Every node is written by one lane, so this needs no atomic operation. `second` receives the
+    neighbour to join next.
+    """
     for row in range(start + worker(), stop, workers()):
         prefetch(indices, offsets[uint64(min(row + _ROWS_AHEAD, stop))])
         first = int64(offsets[uint64(row)])
-        for entry in range(first, min(first + _FIRST_NEIGHBOURS, offsets[uint64(row + 1)])):
-            join(parent, row, indices[uint64(entry)])
-
-
-@kernel("team")
-def _join_other_neighbours(
-    start: int, stop: int, offsets: Array, indices: Array, roots: Array, giant: Array, parent: Array
-) -> None:
-    for row in range(start + team(), stop, teams()):
-        first = int64(offsets[uint64(row)]) + _FIRST_NEIGHBOURS
         end = int64(offsets[uint64(row + 1)])
-        if (roots[uint64(row)] != giant[0]) & (end > first):
-            for entry in range(first + lane(), end, LANES):
-                join(parent, row, indices[uint64(entry)])
+        above = row
+        other = row
+        if first < end:
+            above = min(int64(indices[uint64(first)]), row)
+            other = int64(indices[uint64(min(first + int64(above < row), end - 1))])
+        parent[uint64(row)] = above
+        second[uint64(row)] = other
 
 
 @kernel("lane")
-def _find_roots(start: int, stop: int, parent: Array, roots: Array) -> None:
+def _join_second(start: int, stop: int, second: Array, parent: Array) -> None:
     for row in range(start + worker(), stop, workers()):
-        roots[uint64(row)] = _root(parent, row)
+        prefetch(parent, second[uint64(min(row + _ROWS_AHEAD, stop - 1))])
+        near = uint64(min(row + _ROWS_AHEAD // 2, stop - 1))
+        prefetch(parent, parent[uint32(second[near])])
+        prefetch(parent, parent[near])
+        join(parent, row, second[uint64(row)])
 
 
-def roots_in(backend: Backend, parent: Array) -> Array:
-    """Return each node's root in the forest `parent`, whose trees were merged by `join`."""
-    roots = backend.empty(parent.shape[0], backend.xp.int32)
-    backend.launch(_find_roots, parent.shape[0], parent, roots, cost=2)
+@kernel("team")
+def _join_others(
+    start: int, stop: int, offsets: Array, indices: Array, giant: Array, parent: Array
+) -> None:
+    skipped = int64(-1)
+    if giant[0] >= 0:
+        skipped = _root(parent, giant[0])
+    for row in range(start + team(), stop, teams()):
+        first = int64(offsets[uint64(row)]) + 1
+        end = int64(offsets[uint64(row + 1)])
+        if (end <= first) | (parent[uint64(row)] == skipped):
+            continue
+        if _root(parent, row) != skipped:
+            for entry in range(first + lane(), end, LANES):
+                join(parent, row, indices[uint64(entry)])
+            if skipped >= 0:
+                skipped = _root(parent, skipped)
+
+
+@kernel("lane")
+def _find_roots(start: int, stop: int, parent: Array, stride: int, roots: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        roots[uint64(i)] = _root(parent, i * stride)
+
+
+def roots_in(backend: Backend, parent: Array, stride: int = 1) -> Array:
+    """Return the root of every `stride`-th node in the forest `parent`, which `join` has merged."""
+    roots = backend.empty(-(-parent.shape[0] // stride), backend.xp.int32)
+    backend.launch(_find_roots, roots.shape[0], parent, stride, roots, cost=2)
     return roots
 
 
@@ -108,17 +137,16 @@ def weak_roots(matrix: Csr, symmetric: bool) -> Array:
     because any edge that leaves the component is also seen from its other end.
     """
     backend, xp, n = matrix.backend, matrix.backend.xp, matrix.n_rows
-    parent = backend.arange(n, xp.int32)
+    parent, second = backend.empty(n, xp.int32), backend.empty(n, xp.int32)
     arrays = matrix.offsets, matrix.indices
-    backend.launch(_join_first_neighbours, n, *arrays, parent, cost=8)
-    roots = roots_in(backend, parent)
+    backend.launch(_hook, n, *arrays, parent, second, cost=4)
+    backend.launch(_join_second, n, second, parent, cost=4)
     giant = backend.full(1, -1, xp.int32)
     if symmetric and n:
-        sample = roots[:: max(1, n // _SAMPLE)]
+        sample = roots_in(backend, parent, n // _SAMPLE | 1)
         votes = xp.count_nonzero(sample[:, None] == sample[None, :], axis=1)
         giant = xp.take(sample, xp.argmax(votes, keepdims=True))
-    cost = matrix.mean_row_length
-    backend.launch(_join_other_neighbours, n, *arrays, roots, giant, parent, cost=cost)
+    backend.launch(_join_others, n, *arrays, giant, parent, cost=matrix.mean_row_length)
     return roots_in(backend, parent)
 
 
@@ -233,5 +261,7 @@ def first_members(backend: Backend, labels: Array, count: int) -> Array:
 def number_roots(backend: Backend, roots: Array) -> Array:
     """Turn each node's root into a component number, counting from 0 in the order of the roots."""
     xp = backend.xp
-    is_root = xp.astype(roots == backend.arange(roots.shape[0], xp.int32), xp.int32)
-    return xp.take(xp.cumulative_sum(is_root, dtype=xp.int32, include_initial=True), roots)
+    numbers = backend.arange(roots.shape[0], xp.int32)
+    (firsts,) = xp.nonzero(roots == numbers)
+    put(backend, numbers, firsts, backend.arange(firsts.shape[0], xp.int32))
+    return gathered(backend, numbers, roots)

@@ -5,8 +5,10 @@ from gpugraph.backend.intrinsics import (
     LANES,
     lane,
     like,
+    prefetch,
     team,
     teams,
+    uint32,
     uint64,
     width,
     worker,
@@ -15,6 +17,7 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import kernel
 
 _ROWS_PER_PARTIAL_SUM = 256
+_AHEAD = 48
 
 
 @kernel("team")
@@ -51,6 +54,20 @@ def put(backend: Backend, vector: Array, places: Array, values: Array) -> None:
     backend.launch(
         _put, places.shape[0], *map(backend.contiguous, (places, values)), vector, cost=2
     )
+
+
+@kernel("lane")
+def _gather(start: int, stop: int, places: Array, vector: Array, out: Array) -> None:
+    for i in range(start + worker(), stop, workers()):
+        prefetch(vector, uint32(places[uint64(min(i + _AHEAD, stop - 1))]))
+        out[uint64(i)] = vector[uint32(places[uint64(i)])]
+
+
+def gathered(backend: Backend, vector: Array, places: Array) -> Array:
+    """Return `vector[places]` for int32 places. Unlike NumPy's `take`, this uses all threads."""
+    out = backend.empty(places.shape[0], vector.dtype)
+    backend.launch(_gather, out.shape[0], *map(backend.contiguous, (places, vector)), out, cost=2)
+    return out
 
 
 def dense_table(

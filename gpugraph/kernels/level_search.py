@@ -63,7 +63,7 @@ _COLUMNS = 32
 
 ALWAYS = 1 << 62
 _MOST_WORK_ALONE = {1: 1 << 16, 32: 1 << 9}  # the largest step for one team, by lanes in a team
-_BUFFER = {1: 256, 32: 1}
+_BUFFER = {1: 512, 32: 16}
 _PARTS_PER_TEAM = 4
 _MOST_STEPS_PER_WAIT = 64
 _WORK_PER_TURN = 64  # a guess at the length of a row
@@ -179,9 +179,20 @@ def append(now: Array, queue: Array, found: Any, count: Any, node: Any) -> Any:
 def end_step(now: Array, queue: Array, found: Any, count: Any, edges: Any) -> None:
     """Flush the lane's buffer, and add `edges`, the total degree of its new nodes, to the state.
 
-    The whole team must call this at the end of a step.
+    The whole team must call this at the end of a step. Its lanes claim their places in the queue
+    together, because atomic operations on one address take turns.
     """
-    flush(now, queue, found, count)
+    through = count  # the nodes of this lane and of those before it
+    step = int64(1)
+    while step < LANES:
+        through += team_broadcast(through, max(lane() - step, 0)) * int64(lane() >= step)
+        step *= 2
+    first = int64(0)
+    if (lane() == LANES - 1) & (through > 0):
+        first = atomic_add(now, END, through)
+    first = team_broadcast(first, LANES - 1) + through - count
+    for k in range(count):
+        queue[uint64(first + k)] = found[k]
     total = team_sum(edges)
     if (lane() == 0) & (total > 0):
         atomic_add(now, EDGES, total)

@@ -14,6 +14,8 @@ from gpugraph.backend.intrinsics import (
     LANES,
     add_scaled,
     float64,
+    gathered_sum,
+    gathers_fast,
     int32,
     int64,
     lane,
@@ -39,17 +41,18 @@ from gpugraph.kernels.csr import Csr
 
 TILE, PER_LANE, PANEL, WEIGHTED = constant(), constant(), constant(), constant()
 
-_PER_LANE = {1: 1024, 32: 8}  # each lane's share of a tile, keyed by the lanes in a team
+_PER_LANE = {1: 4096, 32: 8}  # each lane's share of a tile, keyed by the lanes in a team
 _LONGEST_ROW_OF_A_LANE = 24
 _NEAR, _FAR = 48, 192  # prefetch distances, in entries, that hide the latency of cache and memory
-_PANEL_BYTES, CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
+_MOST_GATHERED, _SHORT_ROW = 1 << 22, 4  # in bytes of the vector, and in entries
+_PANEL_BYTES, _CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
 
 
 @helper
 def _term(indices: Array, values: Array, x: Array, entry: Any, ahead: Any) -> Any:
     """Return one entry's term of the product, and prefetch `x` for the entry `ahead` places on."""
     prefetch(x, uint32(indices[uint64(entry + ahead)]))
-    term = x[uint32(indices[uint64(entry)])]
+    term = float64(x[uint32(indices[uint64(entry)])])
     if WEIGHTED:
         term *= values[uint64(entry)]
     return term
@@ -59,7 +62,7 @@ def _term(indices: Array, values: Array, x: Array, entry: Any, ahead: Any) -> An
 def _sum_entries(indices: Array, values: Array, x: Array, first: Any, end: Any, ahead: Any) -> Any:
     """Sum the terms of the entries `first..end-1` on the CPU.
 
-    The loop is unrolled by hand, because the compiler would use slow vector gather instructions.
+    The loop is unrolled by hand, because the compiler would use gathers even where they are slow.
     """
     total = float64(0)  # in float32, the rounding errors of a hub's equal terms would add up
     entry = first
@@ -140,12 +143,21 @@ def _multiply_vector(
         first = tile * TILE - first_row
         end = min((tile + 1) * TILE - open_row, len(indices))
         if LANES == 1:
-            ahead = min(max(len(x) >> 13, _NEAR), _FAR, len(indices) - end)
-            for row in range(first_row, open_row):
-                row_end = int64(offsets[uint64(row + 1)])
-                out[uint64(row)] = _sum_entries(indices, values, x, first, row_end, ahead)
-                first = row_end
-            carry[tile] = _sum_entries(indices, values, x, first, end, ahead)
+            # Gathers take a short row without a branch, but cannot prefetch from a long vector.
+            fits = len(x) * x.itemsize <= _MOST_GATHERED
+            if gathers_fast() & fits & (end - first > _SHORT_ROW * (open_row - first_row)):
+                for row in range(first_row, open_row):
+                    row_end = int64(offsets[uint64(row + 1)])
+                    out[uint64(row)] = gathered_sum(x, indices, values, first, row_end, WEIGHTED)
+                    first = row_end
+                carry[tile] = gathered_sum(x, indices, values, first, end, WEIGHTED)
+            else:
+                ahead = min(max(len(x) >> 13, _NEAR), _FAR, len(indices) - end)
+                for row in range(first_row, open_row):
+                    row_end = int64(offsets[uint64(row + 1)])
+                    out[uint64(row)] = _sum_entries(indices, values, x, first, row_end, ahead)
+                    first = row_end
+                carry[tile] = _sum_entries(indices, values, x, first, end, ahead)
         else:
             if end > first:
                 _stage_terms(indices, values, x, first, end, terms)
@@ -158,7 +170,7 @@ def _multiply_vector(
                     high = int32(offsets[row + 1] - first)
                 if row == open_row:
                     high = int32(end - first)
-                total = _sum_terms(terms, low, high, like(x, 0))
+                total = _sum_terms(terms, low, high, like(out, 0))
                 if row < open_row:
                     out[row] = total
                 if row == open_row:
@@ -258,6 +270,21 @@ def _add_carries(
             out[row, column] += total
 
 
+@kernel("lane")
+def _find_tile_rows(start: int, stop: int, offsets: Array, size: int, tile_rows: Array) -> None:
+    """Count the rows that end before each tile, by bisection."""
+    for tile in range(start + worker(), stop, workers()):
+        low = int64(0)
+        high = int64(len(offsets) - 1)
+        while low < high:
+            row = (low + high) // 2
+            if row + offsets[row + 1] < tile * size:
+                low = row + 1
+            else:
+                high = row
+        tile_rows[tile] = low
+
+
 def _panel_width(backend: Backend, x: Array) -> int:
     return 8 * _PANEL_BYTES // backend.xp.finfo(x.dtype).bits if backend.lanes == 1 else 1
 
@@ -281,32 +308,34 @@ class SparseProduct:
         self._per_lane = _PER_LANE[backend.lanes]
         self._tile = self._per_lane * backend.lanes
         self._tiles = -(-(matrix.n_rows + matrix.n_entries) // self._tile)
-        row_ends = backend.arange(matrix.n_rows, xp.int64) + matrix.offsets[1:]
-        cuts = backend.arange(self._tiles + 1, xp.int64) * self._tile
-        self._tile_rows = xp.astype(xp.searchsorted(row_ends, cuts), xp.int32)
+        self._tile_rows = backend.empty(self._tiles + 1, xp.int32)
+        args = matrix.offsets, self._tile, self._tile_rows
+        backend.launch(_find_tile_rows, self._tiles + 1, *args, cost=8)
 
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Array, dtype: Any = None) -> Array:
+        """Multiply. If `x` is a vector, `dtype` can ask for a result in a wider type."""
         backend = self.matrix.backend
         if backend.lanes > 1 or x.ndim == 1 or self.matrix.n_entries < _READS_PER_COPY * x.shape[0]:
-            return self._multiply(x)
+            return self._multiply(self.matrix, x, dtype)
         panel = _panel_width(backend, x)
-        if x.shape[1] < 2 * panel or x.size // panel * _PANEL_BYTES < CACHE_BYTES:
-            return self._multiply(x)
+        if x.shape[1] < 2 * panel or x.size // panel * _PANEL_BYTES < _CACHE_BYTES:
+            return self._multiply(self.matrix, x)
         # x is too large for the CPU's cache, so copy and multiply a few columns at a time.
         out = backend.empty((self.matrix.n_rows, x.shape[1]), x.dtype)
         for first in range(0, x.shape[1], panel):
             count = min(panel, x.shape[1] - first)
             part = backend.empty((x.shape[0], count), x.dtype)
             _copy_columns(backend, x, first, part, 0, count)
-            _copy_columns(backend, self._multiply(part), 0, out, first, count)
+            _copy_columns(backend, self._multiply(self.matrix, part), 0, out, first, count)
         return out
 
-    def _multiply(self, x: Array) -> Array:
-        matrix, backend, xp = self.matrix, self.matrix.backend, self.matrix.backend.xp
+    def _multiply(self, matrix: Csr, x: Array, dtype: Any = None) -> Array:
+        """Multiply by `matrix`, which has the offsets that the tiles were computed from."""
+        backend, xp = matrix.backend, matrix.backend.xp
         columns = 1 if x.ndim == 1 else x.shape[1]
         trailing = () if columns == 1 else (columns,)
-        out = backend.empty((matrix.n_rows, *trailing), x.dtype)
-        carry = backend.empty((self._tiles, *trailing), x.dtype)
+        out = backend.empty((matrix.n_rows, *trailing), x.dtype if dtype is None else dtype)
+        carry = backend.empty((self._tiles, *trailing), out.dtype)
         backend.launch(
             _multiply_vector if columns == 1 else _multiply_block,
             self._tiles,

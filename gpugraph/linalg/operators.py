@@ -80,9 +80,11 @@ class _Diagonal(Operator):
         return Operator(self.backend, multiply, lambda: other.T @ self)
 
 
-def sparse_operator(matrix: Csr, reverse: Callable[[], Csr] | None) -> Operator:
+def sparse_operator(
+    matrix: Csr, reverse: Callable[[], Csr] | None, multiply: Callable[..., Array] | None = None
+) -> Operator:
     """Wrap `matrix` as an operator. `reverse` builds its transpose, or is None if symmetric."""
-    multiply = choose_product(matrix)
+    multiply = multiply or choose_product(matrix, symmetric=reverse is None)
     if reverse is None:
         return Operator(matrix.backend, multiply)
     return Operator(matrix.backend, multiply, lambda: sparse_operator(reverse(), lambda: matrix))

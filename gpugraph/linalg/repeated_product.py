@@ -2,101 +2,127 @@
 
 The columns are renumbered so that the most frequently read entries of the vector lie together and
 stay in the cache. Each row keeps its entries in the same order, so the result is bit for bit that
-of the plain product.
+of the plain product. A graph keeps its operator, so all algorithms share one renumbering.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 from gpugraph.backend import Array
-from gpugraph.backend.intrinsics import prefetch, uint32, uint64, worker, workers
+from gpugraph.backend.intrinsics import atomic_add, uint64, worker, workers
 from gpugraph.backend.kernel import kernel
 from gpugraph.kernels.csr import Csr
-from gpugraph.kernels.dense import put
-from gpugraph.kernels.edge_keys import row_offsets
-from gpugraph.kernels.product import CACHE_BYTES, SparseProduct
-from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.kernels.dense import gathered, put
+from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.product import SparseProduct
 
-# Renumbering pays off only after a dozen or more products, so it waits until a solve proves long.
-_PLAIN_PRODUCTS = 40
-_FEWEST_READS = 8  # entries per column; with fewer, permuting the vector costs what it saves
-_SAMPLE_PER_COLUMN = 2
-_HOT_SHARE, _HOT_READS = 1 / 16, 1 / 2  # the top 1/16 of the columns must hold half of the entries
-_AHEAD = 48
+_PLAIN_PRODUCTS = 1  # a matrix that is used twice is nearly always in a solver's loop
+_FEWEST_COLUMNS = {1: 1 << 18, 32: 1 << 22}  # fewer fit in the cache; keyed by the lanes in a team
+_FEWEST_READS = 12  # entries per column; with fewer, permuting the vector costs what it saves
+_RUN = 16  # the sample reads whole cache lines
+_CLASSES = (
+    32,
+    12,
+    4,
+    1.5,
+    0.5,
+    0.1,
+    0,
+)  # the fewest reads in each class, as a multiple of the mean
+_HOT_CLASSES, _HOT_SHARE = 3, 1 / 2  # this many classes must get this share of the reads
+_SORTS_ROWS = False  # lets a warp's loads coalesce, but changes the order of the sums
 
 
 @kernel("lane")
-def _gather(start: int, stop: int, table: Array, places: Array, out: Array) -> None:
-    for i in range(start + worker(), stop, workers()):
-        prefetch(table, uint32(places[uint64(min(i + _AHEAD, stop - 1))]))
-        out[uint64(i)] = table[uint32(places[uint64(i)])]
+def _count_reads(start: int, stop: int, indices: Array, stride: int, reads: Array) -> None:
+    for item in range(start + worker(), stop, workers()):
+        atomic_add(reads, indices[uint64(item // _RUN * stride + item % _RUN)], 1)
 
 
-def _gathered(matrix: Csr, table: Array, places: Array) -> Array:
-    backend, out = matrix.backend, matrix.backend.empty(places.shape[0], table.dtype)
-    backend.launch(_gather, out.shape[0], backend.contiguous(table), places, out, cost=2)
-    return out
+def _sampled_reads(matrix: Csr, columns: int) -> Array:
+    backend, runs = matrix.backend, 2 * columns // _RUN
+    reads, stride = backend.zeros(columns, backend.xp.int32), matrix.n_entries // runs
+    backend.launch(_count_reads, runs * _RUN, matrix.indices, stride, reads, cost=4)
+    return reads
 
 
-def _hottest_first(matrix: Csr, columns: int) -> Array | None:
-    """Order the columns from most to least often read, judging by a sample of the entries.
+def _hottest_first(xp: Any, reads: Array) -> Array | None:
+    """Order the columns from most to least often read.
 
+    Within each class the columns keep their order, so permuting a vector reads it in sequence.
     Return None if the reads are spread too evenly for renumbering to help.
     """
+    total, count = int(xp.sum(reads)), reads.shape[0]
+    classes, taken = [], xp.zeros_like(reads, dtype=xp.bool)
+    for multiple in _CLASSES:
+        enough = reads >= math.ceil(multiple * total / count)
+        classes.append(xp.nonzero(enough ^ taken)[0])
+        taken = enough
+        if len(classes) == _HOT_CLASSES and int(xp.sum(reads[taken])) < _HOT_SHARE * total:
+            return None
+    return xp.astype(xp.concat(classes), xp.int32)
+
+
+def _with_sorted_rows(matrix: Csr) -> Csr:
     backend, xp = matrix.backend, matrix.backend.xp
-    # The stride is odd, to avoid sampling the same position in many rows of equal length.
-    sample = matrix.indices[:: matrix.n_entries // (_SAMPLE_PER_COLUMN * columns) | 1]
-    bounds = row_offsets(backend, sorted_by_label(backend, sample), columns)
-    reads = bounds[1:] - bounds[:-1]
-    keys = sorted_by_label(backend, xp.max(reads) - reads)
-    order = xp.astype(keys & 0xFFFFFFFF, xp.int32)
-    hot = int(xp.sum(xp.take(reads, order[: int(_HOT_SHARE * columns)])))
-    return order if hot >= _HOT_READS * sample.shape[0] else None
+    keys = backend.sort(xp.astype(entry_rows(matrix), xp.int64) << 32 | matrix.indices)
+    return replace(matrix, indices=xp.astype(keys & 0xFFFFFFFF, xp.int32))
 
 
 class RepeatedProduct(SparseProduct):
-    """A product that renumbers the columns after many uses, at a cost of 4 bytes per entry."""
+    """A product that renumbers the columns at its second use, at a cost of 4 bytes per entry."""
 
     _products = 0
-    _moved: tuple[SparseProduct, Array] | None = None
+    _moved: tuple[Csr, Array] | None = None
 
-    def __call__(self, x: Array) -> Array:
+    def __init__(self, matrix: Csr, symmetric: bool = False) -> None:
+        super().__init__(matrix)
+        self._symmetric = symmetric
+
+    def __call__(self, x: Array, dtype: Any = None) -> Array:
         if x.size != x.shape[0]:
-            return super().__call__(x)
+            return super().__call__(x, dtype)
         xp = self.matrix.backend.xp
         self._products += 1
         if self._products == _PLAIN_PRODUCTS + 1:
-            self._move(x.size, xp.finfo(x.dtype).bits // 8)
+            self._move(x.size)
         if self._moved is None:
-            return super().__call__(x)
-        product, order = self._moved
-        moved = _gathered(self.matrix, xp.reshape(x, (-1,)), order)
-        return product(xp.reshape(moved, x.shape))
+            return super().__call__(x, dtype)
+        matrix, order = self._moved
+        moved = gathered(matrix.backend, xp.reshape(x, (-1,)), order)
+        return self._multiply(matrix, xp.reshape(moved, x.shape), dtype)
 
-    def _move(self, columns: int, itemsize: int) -> None:
+    def _move(self, columns: int) -> None:
         matrix, backend = self.matrix, self.matrix.backend
         if (
-            columns * itemsize < 2 * CACHE_BYTES
+            columns < _FEWEST_COLUMNS[backend.lanes]
             or matrix.n_entries < _FEWEST_READS * columns
             or 2 * (4 * matrix.n_entries + 48 * columns) > backend.memory_budget()
-            or (order := _hottest_first(matrix, columns)) is None
         ):
+            return
+        reads = matrix.row_lengths() if self._symmetric else _sampled_reads(matrix, columns)
+        if (order := _hottest_first(backend.xp, reads)) is None:
             return
         places = backend.empty(columns, backend.xp.int32)
         put(backend, places, order, backend.arange(columns, backend.xp.int32))
-        renumbered = replace(matrix, indices=_gathered(matrix, places, matrix.indices))
-        self._moved = SparseProduct(renumbered), order
+        moved = replace(matrix, indices=gathered(matrix.backend, places, matrix.indices))
+        self._moved = (
+            _with_sorted_rows(moved) if _SORTS_ROWS and not moved.weighted else moved,
+            order,
+        )
 
 
-def choose_product(matrix: Csr) -> Callable[[Array], Array]:
+def choose_product(matrix: Csr, symmetric: bool = False) -> Callable[..., Array]:
     """Return a function that multiplies by `matrix`.
 
     It uses the device's sparse library for a single vector, if there is such a library. Otherwise
-    it uses our own kernel.
+    it uses our own kernel, as it always does for a matrix without values.
     """
     library = matrix.backend.library_product(matrix.offsets, matrix.indices, matrix.values)
     if library is None:
-        return RepeatedProduct(matrix)
+        return RepeatedProduct(matrix, symmetric)
     ours = cache(partial(SparseProduct, matrix))
     return lambda x: library(x) if x.size == x.shape[0] else ours()(x)

@@ -1,9 +1,13 @@
 """Triangle counts, clustering coefficients and core numbers."""
 
+from collections.abc import Callable
+from functools import partial
+
 from gpugraph.backend import Array
 from gpugraph.graph import Graph, algorithm, require
 from gpugraph.kernels.degree_order import Ranked, rank_by_degree
 from gpugraph.subgraphs.core_peeling import core_numbers
+from gpugraph.subgraphs.plain_triangles import count_in_order, has_no_hubs
 from gpugraph.subgraphs.triangle_kernels import count_triangles
 
 
@@ -12,6 +16,15 @@ def ranked_graph(g: Graph, job: str) -> Ranked:
     matrix = require(g, job, undirected=True).simple_matrix()
     g.storage.backend.require_memory(20 * matrix.n_entries + 60 * g.n_nodes, job, "take a subgraph")
     return rank_by_degree(matrix)
+
+
+def triangles_at_nodes(g: Graph, ranked: Callable[[], Ranked]) -> Array:
+    """Count each node's triangles. `ranked` gives the renumbered graph, if that is needed."""
+    matrix = g.storage.matrix
+    if not has_no_hubs(matrix):
+        return count_triangles(ranked())
+    g.storage.backend.require_memory(20 * g.n_nodes, "counting triangles", "take a subgraph")
+    return count_in_order(matrix)
 
 
 @algorithm("counting triangles", undirected=True)
@@ -49,7 +62,7 @@ def triangles(g: Graph) -> Array:
     >>> gg.triangles(gg.Graph.from_edges([0, 0, 1, 2], [1, 2, 2, 3]))
     array([1, 1, 1, 0])
     """
-    return count_triangles(ranked_graph(g, "counting triangles"))
+    return triangles_at_nodes(g, partial(ranked_graph, g, "counting triangles"))
 
 
 @algorithm("the clustering coefficient", undirected=True)
@@ -86,7 +99,7 @@ def clustering_coefficient(g: Graph) -> Array:
     >>> gg.clustering_coefficient(gg.Graph.from_edges([0, 0, 1, 2], [1, 2, 2, 3])).round(3)
     array([1.   , 1.   , 0.333, 0.   ])
     """
-    return closed_share(g, count_triangles(ranked_graph(g, "the clustering coefficient")))
+    return closed_share(g, triangles(g))
 
 
 def closed_share(g: Graph, triangles: Array) -> Array:

@@ -65,13 +65,13 @@ def _building(device):
 
 
 def _products(device):
-    g, block, matrix = _directed(device), _block(device), _chain(device).storage.matrix
+    g, block = _directed(device), _block(device)
     yield gg.eigenvector_centrality(g)
     yield kernels.dense.column_dots(
         g.storage.backend, block, g.storage.adjacency().operator @ block
     )
     yield gg.pagerank(_chain(device), personalization={0: 1}, steps=1)
-    yield repeated_product._gathered(matrix, block[:, 0], matrix.indices)
+    yield repeated_product._sampled_reads(gg.rmat(5, seed=0, device=device).storage.matrix, 32)
 
 
 def _walks(device):

@@ -27,25 +27,25 @@ def test_a_graph_drawn_in_chunks_is_the_same(device, directed, monkeypatch):
 @pytest.mark.parametrize("shape", [(1024,), (1024, 1)])
 @pytest.mark.heavy
 def test_moving_hot_columns_changes_no_bit(device, shape, monkeypatch):
-    monkeypatch.setattr(repeated_product, "CACHE_BYTES", 0)
+    monkeypatch.setattr(repeated_product, "_FEWEST_COLUMNS", {1: 0, 32: 0})
     ends = np.arange(40_000) % 1024, np.random.default_rng(0).zipf(1.5, 40_000) * 77 % 1024
     matrix = gg.Graph.from_edges(
         *ends, directed=True, duplicates="count", device=device
     ).storage.matrix
     product, x = repeated_product.RepeatedProduct(matrix), np.random.default_rng(0).random(shape)
     expected = gg.to_numpy(SparseProduct(matrix)(on(device, x)))
-    for _ in range(44):
+    for _ in range(3):
         assert_equal(product(on(device, x)), expected)
     assert product._moved is not None
 
 
 def test_columns_stay_if_they_are_read_evenly_or_memory_is_short(monkeypatch):
-    monkeypatch.setattr(repeated_product, "CACHE_BYTES", 0)
+    monkeypatch.setattr(repeated_product, "_FEWEST_COLUMNS", {1: 0})
     even, skewed = gg.stochastic_block_model([1024], [[0.02]], seed=0), gg.rmat(12, seed=0)
     for g, memory in [(even, None), (skewed, "1MB")]:
         product = repeated_product.RepeatedProduct(g.storage.matrix)
         with gg.config(memory=memory):
-            for _ in range(44):
+            for _ in range(3):
                 product(np.ones(g.n_nodes))
         assert product._moved is None
 

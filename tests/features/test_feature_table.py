@@ -45,7 +45,7 @@ def test_columns_equal_their_functions(device, lengths):
 def test_columns_share_their_work(monkeypatch):
     calls = []
     for module, name in [
-        (table, "count_triangles"),
+        (table, "triangles_at_nodes"),
         (table, "ranked_graph"),
         (closeness, "in_nearby_order"),
     ]:

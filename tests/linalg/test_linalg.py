@@ -161,7 +161,7 @@ def test_column_dots(device):
 
 @pytest.mark.parametrize(("dtype", "columns"), [("float32", 70), ("float64", 33)])
 def test_a_wide_block_is_multiplied_in_panels(monkeypatch, dtype, columns):
-    monkeypatch.setattr("gpugraph.kernels.product.CACHE_BYTES", 0)
+    monkeypatch.setattr("gpugraph.kernels.product._CACHE_BYTES", 0)
     g = gg.rmat(9, seed=0)
     x = np.random.default_rng(0).integers(0, 9, (512, columns)).astype(dtype)
     assert (SparseProduct(g.storage.matrix)(x) == g.to_sparse() @ x).all()
