@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from gpugraph.backend import cpu_gather, cpu_interrupts, cpu_pipelines
+from gpugraph.backend import cpu_gather, cpu_interrupts, cpu_pipelines, cpu_waiting
 from gpugraph.backend.cpu_cache import keep_on_disk
 from gpugraph.backend.cpu_gather import call_llvm, spread
 from gpugraph.backend.cpu_pipelines import HelperPipeline, KernelPipeline
@@ -56,7 +56,9 @@ def compile_for_cpu(kernel: Kernel, **constants: int) -> Any:
     parts.append(entry)
     # Numba's cache would not notice a new constant or an edited helper, so hash them into the name.
     sources = [part.__code__.co_filename for part in parts]
-    sources += [each.__file__ or "" for each in (cpu_gather, cpu_interrupts, cpu_pipelines)]
+    sources += [
+        each.__file__ or "" for each in (cpu_gather, cpu_interrupts, cpu_pipelines, cpu_waiting)
+    ]
     files = sorted({__file__, *sources})
     identity = repr((sorted(constants.items()), [Path(file).read_bytes() for file in files]))
     for part in parts:
@@ -379,6 +381,8 @@ _INTRINSICS = {
     "add_scaled": _add_scaled,
     "lower_run": _lower_run,
     "copy_run": _copy_run,
+    "count_done": cpu_waiting.count_done,
+    "wait_for_done": cpu_waiting.wait_for_done,
     "gathers_fast": cpu_gather.gathers_fast,
     "gathered_sum": cpu_gather.gathered_sum,
     "read_once": _inline(lambda vector, index: vector[index]),

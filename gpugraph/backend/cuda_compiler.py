@@ -191,6 +191,8 @@ _INTRINSICS = {
     "add_scaled": None,
     "lower_run": None,
     "copy_run": None,
+    "count_done": None,
+    "wait_for_done": None,
     "gathers_fast": None,
     "gathered_sum": None,
     "read_once": _Expression("__ldcs(&{0}[{1}])", _item),

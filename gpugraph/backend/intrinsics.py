@@ -164,6 +164,19 @@ def compare_and_swap(vector: Any, index: Any, expected: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def count_done(counters: Any, index: Any) -> Any:
+    """Add 1 to the int64 `counters[index]`, after all earlier writes. Only the CPU has this."""
+
+
+@_intrinsic
+def wait_for_done(counters: Any, index: Any, count: Any) -> Any:
+    """Wait until `count_done` has raised `counters[index]` to `count`. Only the CPU has this.
+
+    Wait only for work that a running thread has taken, since a launch may get just one thread.
+    """
+
+
+@_intrinsic
 def add_scaled(sums: Any, at: Any, factor: Any, vector: Any, first: Any, count: Any) -> Any:
     """Do `sums[at + k] += factor * vector[first + k]` for `k < count`, with SIMD instructions.
 

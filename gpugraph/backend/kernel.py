@@ -10,9 +10,11 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import FunctionType
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 WHOLE_TASK = 1 << 24  # launch with this cost to make each item a separate CPU task
+
+Per: TypeAlias = Literal["lane", "team", "thread"]  # what handles an item
 
 _CPP_WORDS = """
     asm auto bool case catch char const default delete do double enum explicit export extern
@@ -27,7 +29,7 @@ class Kernel:
     """A function that `Backend.launch` can run on any device."""
 
     function: Any
-    per: Literal["lane", "team"]  # whether one lane or a whole team handles an item
+    per: Per
     source: str | None = None  # the source code, if the function was generated
 
 
@@ -57,8 +59,11 @@ def constant() -> Any:
     return Constant()
 
 
-def kernel(per: Literal["lane", "team"]) -> Callable[[Callable[..., None]], Kernel]:
-    """Return a decorator that makes a function a kernel, with one lane or one team per item."""
+def kernel(per: Per) -> Callable[[Callable[..., None]], Kernel]:
+    """Return a decorator that makes a function a kernel, with one lane or one team per item.
+
+    A kernel with a thread for each item is for the CPU alone.
+    """
     return lambda function: Kernel(_with_portable_names(function), per)
 
 

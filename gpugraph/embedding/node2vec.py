@@ -3,12 +3,14 @@
 from typing import Any
 
 from gpugraph.backend import Array, Backend
-from gpugraph.backend.arguments import check_choice, check_integer, check_positive
+from gpugraph.backend.arguments import check_choice, check_flag, check_integer, check_positive
 from gpugraph.backend.progress import progress_bar
 from gpugraph.embedding.batched import BatchedTrainer
 from gpugraph.embedding.corpus import BYTES_PER_NODE, Corpus, noise_table
 from gpugraph.embedding.extension import starting_vectors
-from gpugraph.embedding.skipgram import MOST_SCORES, ROW_ALIGNMENT, Batch, FusedTrainer, Model
+from gpugraph.embedding.fused import FusedTrainer
+from gpugraph.embedding.skipgram import MOST_SCORES, ROW_ALIGNMENT, Batch, Model
+from gpugraph.embedding.skipgram_rounds import MOST_WALKS
 from gpugraph.embedding.training import MOST_DIMENSIONS, refuse_divergence
 from gpugraph.embedding.walks import WALK_WEIGHTS, make_walker
 from gpugraph.graph import Graph, algorithm
@@ -37,7 +39,7 @@ def node2vec(
     learning_rate: float = 0.025,
     start: Any = None,
     solver: str = "fused",
-    deterministic: bool = False,
+    deterministic: bool | None = None,
     weighted: bool = True,
     seed: int | None = None,
     progress: bool = False,
@@ -87,14 +89,14 @@ def node2vec(
     solver : {"fused", "batched"}, default="fused"
         "fused" trains with one fast kernel. "batched" trains the same model with the slower array
         code that `train_embedding` uses.
-    deterministic : bool, default=False
-        Whether to fix the order of the updates, which is slower. Runs with the same `seed` on the
-        same kind of device then give identical vectors.
+    deterministic : bool, optional
+        Whether to fix the order of the updates, which is the default if `seed` is given. Runs with
+        the same `seed` on the same kind of device then give identical vectors, on any number of
+        threads. With False, threads update the vectors without locks, which is faster.
     weighted : bool, default=True
         Whether a walk chooses among the edges in proportion to their weights.
     seed : int, optional
-        The seed for the walks, the samples and the initial vectors. It does not fix the order of
-        the parallel updates unless `deterministic` is set. By default a new seed is drawn.
+        The seed for the walks, the samples and the initial vectors. By default a new one is drawn.
     progress : bool, default=False
         Whether to show a progress bar on standard error.
 
@@ -136,6 +138,9 @@ def node2vec(
     epochs = check_integer("epochs", epochs, minimum=1)
     rate = check_positive("learning_rate", learning_rate)
     check_choice("solver", solver, ("fused", "batched"))
+    if deterministic is None:
+        deterministic = seed is not None
+    check_flag("deterministic", deterministic)
     backend, xp, n, seed = g.storage.backend, g.storage.xp, g.n_nodes, resolve_seed(seed)
 
     width = -(-dim // ROW_ALIGNMENT) * ROW_ALIGNMENT
@@ -207,7 +212,7 @@ def deepwalk(
     learning_rate: float = 0.025,
     start: Any = None,
     solver: str = "fused",
-    deterministic: bool = False,
+    deterministic: bool | None = None,
     weighted: bool = True,
     seed: int | None = None,
     progress: bool = False,
@@ -246,14 +251,14 @@ def deepwalk(
     solver : {"fused", "batched"}, default="fused"
         "fused" trains with one fast kernel. "batched" trains the same model with the slower array
         code that `train_embedding` uses.
-    deterministic : bool, default=False
-        Whether to fix the order of the updates, which is slower. Runs with the same `seed` on the
-        same kind of device then give identical vectors.
+    deterministic : bool, optional
+        Whether to fix the order of the updates, which is the default if `seed` is given. Runs with
+        the same `seed` on the same kind of device then give identical vectors, on any number of
+        threads. With False, threads update the vectors without locks, which is faster.
     weighted : bool, default=True
         Whether a walk chooses among the edges in proportion to their weights.
     seed : int, optional
-        The seed for the walks, the samples and the initial vectors. It does not fix the order of
-        the parallel updates unless `deterministic` is set. By default a new seed is drawn.
+        The seed for the walks, the samples and the initial vectors. By default a new one is drawn.
     progress : bool, default=False
         Whether to show a progress bar on standard error.
 
@@ -320,7 +325,8 @@ def _walks_per_batch(backend: Backend, table_bytes: int, length: int) -> int:
     walk_bytes = 4 * length + 16
     backend.require_memory(table_bytes + walk_bytes, "the embedding", "lower dim")
     room = (backend.memory_budget() - table_bytes) // (2 * walk_bytes)
-    return max(1, min(_WORDS_PER_LANE_AND_BATCH * backend.lanes // length, room))
+    size = max(1, min(_WORDS_PER_LANE_AND_BATCH * backend.lanes // length, room))
+    return size - size % MOST_WALKS or size  # whole rounds of the repeatable form
 
 
 def _windows_in_flight(backend: Backend, visits: Array) -> int:

@@ -30,7 +30,7 @@ KERNELS = {
     for value in vars(
         import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     ).values()
-    if isinstance(value, Kernel)
+    if isinstance(value, Kernel) and value.per != "thread"
 }
 
 _WALKS = {"dim": 16, "walks_per_node": 1, "walk_length": 3, "window": 2, "negatives": 2, "seed": 0}
@@ -75,7 +75,8 @@ def _products(device):
 
 
 def _walks(device):
-    yield gg.node2vec(_directed(device).to_undirected(), deterministic=True, **_WALKS)
+    yield gg.node2vec(_directed(device).to_undirected(), **_WALKS)
+    gg.node2vec(_chain(device), deterministic=False, **_WALKS)
 
 
 def _training(device):

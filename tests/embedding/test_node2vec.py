@@ -7,7 +7,8 @@ import gpugraph as gg
 from gpugraph.backend import backend_named
 from gpugraph.embedding.batched import BatchedTrainer
 from gpugraph.embedding.corpus import Corpus, noise_table
-from gpugraph.embedding.skipgram import Batch, FusedTrainer, Model, draw_windows
+from gpugraph.embedding.fused import FusedTrainer
+from gpugraph.embedding.skipgram import Batch, Model, draw_windows
 from gpugraph.embedding.walks import make_walker
 from tests.devices.stand_in import at_most
 from tests.support import assert_close, assert_equal, edges, on
@@ -87,7 +88,8 @@ def test_the_corpus_is_the_random_walks_and_noise_follows_their_visits(device):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
-    "options", [{}, {"deterministic": True}, {"solver": "batched"}, {"p": 2, "q": 0.5, "epochs": 2}]
+    "options",
+    [{}, {"deterministic": False}, {"solver": "batched"}, {"p": 2, "q": 0.5, "epochs": 2}],
 )
 @pytest.mark.very_heavy
 def test_vectors_recover_planted_blocks(device, options):
@@ -102,7 +104,7 @@ def test_vectors_recover_planted_blocks(device, options):
 @pytest.mark.parametrize("solver", ["fused", "batched"])
 def test_deterministic_runs_repeat(device, solver):
     g = gg.grid_graph(4, 4, device=device)
-    options = {**SMALL, "solver": solver, "deterministic": True}
+    options = {**SMALL, "solver": solver}
     first = gg.to_numpy(gg.node2vec(g, seed=1, **options))
     assert_equal(gg.deepwalk(g, seed=1, **options), first)
     assert (gg.to_numpy(gg.node2vec(g, seed=2, **options)) != first).all()
@@ -112,7 +114,7 @@ def test_deterministic_runs_repeat(device, solver):
 @pytest.mark.very_heavy
 def test_deterministic_runs_repeat_under_contention(device):
     g = gg.rmat(11, seed=0, device=device)
-    options = {"walks_per_node": 2, "walk_length": 30, "deterministic": True, "seed": 1}
+    options = {"walks_per_node": 2, "walk_length": 30, "seed": 1}
     with gg.config(threads=1):
         first = gg.node2vec(g, **options)
     with gg.config(threads=4):

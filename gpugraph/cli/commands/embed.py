@@ -131,7 +131,11 @@ def embed(
     ] = None,
     deterministic: Annotated[
         bool | None,
-        _option("deterministic", "Give the same vectors every run, but slower.", "--deterministic"),
+        _option(
+            "deterministic",
+            "Give the same vectors every run, as --seed does.",
+            "--deterministic/--lock-free",
+        ),
     ] = None,
     tol: Annotated[float | None, _option("tol", "The tolerance at which the solver stops.")] = None,
     max_iter: Annotated[int | None, _option("max_iter", "The eigensolver's step limit.")] = None,
