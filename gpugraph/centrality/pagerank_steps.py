@@ -55,7 +55,7 @@ def _power_step(
         for node in range(run * _RUN + lane(), min((run + 1) * _RUN, len(x)), LANES):
             i = uint64(node)
             rank = like(x, arrived[i] + mass * _entry(restart, i))
-            change += abs(rank - x[i])
+            change += max(rank - x[i], x[i] - rank)
             x[i] = rank
             leaving = float64(0)
             degree = float64(1)
@@ -114,7 +114,7 @@ def _lower_residual(
             i = uint64(node)
             r[i] -= length * (float64(degrees[i]) * p[i] - alpha * product[i])
             total += float64(r[i]) * _preconditioned(degrees, r, i)
-            norm += abs(r[i])
+            norm += max(r[i], -r[i])
         _write_sums(sums, run, total, norm)
         if lane() == 0:
             sums[2, run] = length

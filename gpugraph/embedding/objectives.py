@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
+from gpugraph.embedding import pair_gradients
 
 _SMALLEST_CHANCE = 1e-7
 
@@ -138,6 +139,12 @@ _LOSSES = {
     "cross_entropy": _cross_entropy,
     "contrastive": _contrastive,
 }
+_KINDS = {  # keyed by whether a sigmoid comes first, and by the loss
+    (False, "squared_error"): pair_gradients.SQUARED_ERROR,
+    (False, "contrastive"): pair_gradients.CONTRASTIVE,
+    (True, "cross_entropy"): pair_gradients.CROSS_ENTROPY,
+    (True, "squared_error"): pair_gradients.SQUARED_ERROR_OF_SIGMOID,
+}
 _USUAL_LOSS = {
     "inner_product": "squared_error",
     "sigmoid": "cross_entropy",
@@ -153,6 +160,7 @@ class Objective:
     loss: Callable[[Any, Array, Array], Any]
     shares_parts: bool  # whether all targets of a source share one part in `Gradients`
     highest_similarity: float | None  # similarities must lie from 0 to this; None allows any
+    fused: tuple[bool, int] | tuple[()]  # the options of `differentiate_pairs`, if it applies
 
     @classmethod
     def chosen(cls, decoder: Any, loss: Any) -> "Objective":
@@ -174,4 +182,10 @@ class Objective:
             measure = _cross_entropy_of_scores if fused else partial(_after_sigmoid, measure)
         decode = partial(_callers_decoder, decoder) if callable(decoder) else _DECODERS[decoder]
         highest = {"cross_entropy": 1, "contrastive": float("inf")}.get(str(loss))
-        return cls(decode, measure, not callable(decoder), highest)
+        is_built_in = not callable(decoder) and not callable(loss)
+        options = (
+            (decoder == "squared_distance", _KINDS[decoder == "sigmoid", loss])
+            if is_built_in
+            else ()
+        )
+        return cls(decode, measure, not callable(decoder), highest, options)

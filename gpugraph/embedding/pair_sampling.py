@@ -26,6 +26,25 @@ def uniform_draws(backend: Backend, key: np.uint64, count: int) -> Array:
 
 
 @kernel("lane")
+def _draw_entries(
+    start: int, stop: int, key: Any, rows: Array, indices: Array, entries: Array, pairs: Array
+) -> None:
+    for i in range(start + worker(), stop, workers()):
+        entry = int64(unit(draw(key, i)) * len(indices))
+        entries[i] = entry
+        pairs[i, 0] = rows[uint64(entry)]
+        pairs[i, 1] = indices[uint64(entry)]
+
+
+def draw_entries(matrix: Csr, rows: Array, key: np.uint64, count: int) -> tuple[Array, Array]:
+    """Draw entries uniformly, and return them with their (row, column) pairs."""
+    backend, xp = matrix.backend, matrix.backend.xp
+    out = backend.empty(count, xp.int64), backend.empty((count, 2), xp.int32)
+    backend.launch(_draw_entries, count, key, rows, matrix.indices, *out, cost=4)
+    return out
+
+
+@kernel("lane")
 def _draw_negatives(
     start: int,
     stop: int,

@@ -12,7 +12,7 @@ import numpy as np
 
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_choice
-from gpugraph.embedding.pair_sampling import uniform_draws
+from gpugraph.embedding.pair_sampling import draw_entries, uniform_draws
 from gpugraph.embedding.walk_kernels import Walker
 from gpugraph.embedding.walks import WALK_WEIGHTS
 from gpugraph.graph import Graph, Weights
@@ -68,11 +68,10 @@ class _Entries:
     def valued(self, size: int, seed: int) -> tuple[Array, Array]:
         """Sample entries uniformly, and use their weights as the similarities."""
         matrix, backend, xp = self.matrix, self.matrix.backend, self.matrix.backend.xp
-        draws = uniform_draws(backend, stream(seed, "entries"), size)
-        entries = xp.astype(draws * matrix.n_entries, xp.int64)
+        entries, pairs = draw_entries(matrix, self._rows, stream(seed, "entries"), size)
         if matrix.values is None:
-            return self._pairs(entries), backend.full(size, 1.0, xp.float32)
-        return self._pairs(entries), xp.astype(xp.take(matrix.values, entries), xp.float32)
+            return pairs, backend.full(size, 1.0, xp.float32)
+        return pairs, xp.astype(xp.take(matrix.values, entries), xp.float32)
 
     def by_weight(self, size: int, seed: int) -> tuple[Array, Array]:
         """Sample entries in proportion to their weights, each with the similarity 1."""

@@ -1,4 +1,4 @@
-"""Minibatch gradient descent on tables of node vectors, in Array API code."""
+"""Minibatch gradient descent on tables of node vectors."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -11,6 +11,7 @@ from gpugraph.backend import Array, Backend
 from gpugraph.backend.arguments import warn
 from gpugraph.backend.batching import Batching
 from gpugraph.embedding.objectives import Gradients, Objective
+from gpugraph.embedding.pair_gradients import differentiate_pairs
 from gpugraph.kernels.scatter_add import RowSums
 from gpugraph.linalg.optimisers import ROW_OPTIMISERS
 
@@ -79,6 +80,44 @@ class Trainer:
 
     def gradients(self, batch: PairBatch) -> tuple[Array, list[RowSums]]:
         """Return the batch's loss, and its gradient with respect to each table."""
+        is_fused = self.objective.fused and batch.sources.shape[1] == 1
+        loss, parts, keys, *terms = self._fused_terms(batch) if is_fused else self._terms(batch)
+        size = batch.sources.size
+        sides = [keys] if len(self.tables) == 1 else [keys[:size], keys[size:]]
+        each = zip(self.tables, self.touched, sides, strict=True)
+        return loss, [
+            RowSums(self.backend, x, touched, parts, some, *terms) for x, touched, some in each
+        ]
+
+    def _fused_terms(self, batch: PairBatch) -> tuple[Array, ...]:
+        backend, xp, table = self.backend, self.backend.xp, self.tables[0]
+        (groups, targets), dim, real = batch.targets.shape, table.shape[1], table.dtype
+        losses, parts = backend.empty(groups, real), backend.empty((2 * groups, dim), real)
+        terms = [backend.empty(groups * (1 + targets), k) for k in (xp.int64, xp.int32, real, real)]
+        given = (
+            batch.sources[:, 0],
+            batch.targets,
+            batch.similarity[:, 0, :],
+            batch.weights[:, 0, :],
+        )
+        backend.launch(
+            differentiate_pairs,
+            groups,
+            *self.objective.fused,
+            float(self.weight_decay),
+            table,
+            self.tables[-1],
+            *map(backend.contiguous, given),
+            losses,
+            parts,
+            *terms,
+            cost=(1 + targets) * (1 + dim // 4),
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            return xp.sum(losses), parts, *terms
+
+    def _terms(self, batch: PairBatch) -> tuple[Array, ...]:
+        """Return the loss, and the arrays for `RowSums`, with the terms of the sources first."""
         backend, xp, table = self.backend, self.backend.xp, self.tables[0]
         (groups, sources), targets, dim = (
             batch.sources.shape,
@@ -105,15 +144,13 @@ class Trainer:
         rows = xp.where(uses > 0, xp.concat([batch.sources, batch.targets], axis=1), -1)
         slots = xp.minimum(backend.arange(sources + targets, xp.int32), sources + shared - 1)
         which = (sources + shared) * backend.arange(groups, xp.int32)[:, None] + slots
-        sides = (
-            [slice(None)] if len(self.tables) == 1 else [slice(0, sources), slice(sources, None)]
+        rows, *terms = (
+            xp.concat([xp.reshape(side, (-1,)) for side in (x[:, :sources], x[:, sources:])])
+            for x in (rows, which, factors, owns)
         )
-        sums, parts = [], xp.reshape(parts, (-1, dim))
-        for table, touched, side in zip(self.tables, self.touched, sides, strict=True):
-            terms = [xp.reshape(x[:, side], (-1,)) for x in (rows, which, factors, owns)]
-            sums.append(RowSums(backend, table, touched, parts, *terms))
+        keys = xp.astype(rows, xp.int64) * (1 << 32) + backend.arange(rows.shape[0], xp.int64)
         with np.errstate(over="ignore", invalid="ignore"):
-            return xp.sum(xp.stack(losses)), sums
+            return xp.sum(xp.stack(losses)), xp.reshape(parts, (-1, dim)), keys, *terms
 
     def _differentiate(self, batch: PairBatch, some: slice) -> tuple[Array, Gradients]:
         xp, weights = self.backend.xp, batch.weights[some, ...]

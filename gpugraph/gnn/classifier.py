@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, pairwise
-from operator import add
+from operator import add, truediv
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -27,7 +27,8 @@ from gpugraph.backend.progress import progress_bar
 from gpugraph.gnn import model_files
 from gpugraph.gnn.features import features_as_fitted, features_to_fit
 from gpugraph.gnn.labels import Examples, Labels, Supervision, class_weights
-from gpugraph.gnn.network import Dropout, Gathers, Layer, Pass, cross_entropy, new_layers, softmax
+from gpugraph.gnn.losses import cross_entropy, softmax, totals
+from gpugraph.gnn.network import Dropout, Gathers, Layer, Pass, new_layers
 from gpugraph.gnn.scaling import SCALINGS, Scaling
 from gpugraph.gnn.splits import chosen_rows
 from gpugraph.gnn.weights import Weights
@@ -48,7 +49,7 @@ class Problem(NamedTuple):
     classes: Array
 
     def loss(self, backend: Backend, layers: list[Layer], by_class: Array | None) -> Array:
-        """Return the mean cross-entropy, without dropout."""
+        """Return partial sums of the cross-entropy, without dropout."""
         scores = Pass(backend, layers, self.gathers, self.features).out
         return cross_entropy(backend, scores, self.classes, by_class)[0]
 
@@ -75,21 +76,25 @@ class Minibatch(NamedTuple):
         dropout: Dropout,
         some: slice,
     ) -> list[Any]:
-        """Return the node count, the total loss and the gradients for the slice `some`.
+        """Return the node count, a list of partial losses and the gradients for the slice `some`.
 
         The gradients are scaled so that adding them over all slices gives those of the whole step.
         """
         features, gathers, classes = self.problem(some)
         run = Pass(backend, layers, gathers, features, dropout)
-        loss, slopes = cross_entropy(backend, run.out, classes, by_class)
-        if (share := (some.stop - some.start) / self.items) < 1:
-            slopes *= share
-        return [classes.shape[0], loss * classes.shape[0], *chain(*run.backward(slopes))]
+        loss, slopes = cross_entropy(
+            backend, run.out, classes, by_class, (some.stop - some.start) / self.items
+        )
+        return [classes.shape[0], [loss], *chain(*run.backward(slopes))]
 
     def loss(
         self, backend: Backend, layers: list[Layer], by_class: Array | None, some: slice
-    ) -> Array:
-        return self.problem(some).loss(backend, layers, by_class)
+    ) -> float:
+        """Return the mean cross-entropy of the slice `some`, without dropout."""
+        problem = self.problem(some)
+        return (
+            totals(backend, [problem.loss(backend, layers, by_class)])[0] / problem.classes.shape[0]
+        )
 
 
 class Plan(NamedTuple):
@@ -261,18 +266,20 @@ class NodeClassifier(BaseEstimator, ABC):
         best, best_loss, best_epoch, history = layers, math.inf, 0, []
         with progress_bar(self.progress, self.max_epochs, "training", " epochs") as advance:
             for epoch in range(self.max_epochs):
-                total, count = 0.0, 0
+                losses: list[list[Array]] = [[]]
+                counts = [0]
                 for batch in plan.batches(epoch):
                     step += 1
                     dropout = Dropout(self.dropout, seed, step)
                     sums = partial(batch.sums, backend, layers, by_class, dropout)
                     nodes, loss, *gradients = reduce(_add_each, batching.over(sums, batch.items))
                     weights.descend(gradients, rate, float(self.weight_decay), step)
-                    total, count = total + loss, count + nodes
-                losses: list[Any] = [total / count]
+                    losses[0] += loss
+                    counts[0] += nodes
                 if plan.validation:
-                    losses.append(plan.validation.loss(backend, layers, by_class))
-                history.append(backend.read(*losses))
+                    losses.append([plan.validation.loss(backend, layers, by_class)])
+                    counts.append(plan.validation.classes.shape[0])
+                history.append(list(map(truediv, totals(backend, *losses), counts)))
                 advance(1)
                 if not all(x <= EXPLOSION * (1 + history[0][0]) for x in history[-1]):
                     raise diverged(rate, ", or scale the features" * (not self.scale_features))
@@ -283,7 +290,7 @@ class NodeClassifier(BaseEstimator, ABC):
                     break
         batch = next(plan.batches(0))
         last = next(batching.over(partial(batch.loss, backend, best, by_class), batch.items))
-        if not float(last) <= EXPLOSION * (1 + history[0][0]):
+        if not last <= EXPLOSION * (1 + history[0][0]):
             raise diverged(rate)
         return best, np.array(history)
 

@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
-from operator import add, iadd
+from operator import iadd
 from typing import Any
 
-import numpy as np
-
 from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import like, uint64, worker, workers
+from gpugraph.backend.kernel import kernel
 from gpugraph.gnn.dropout import dropout, kept_scale
 from gpugraph.kernels.random import fill_centred, stream
 from gpugraph.linalg.matrices import SparseMatrix
-from gpugraph.linalg.tall import change_rows, map_rows, times, transposed_times
+from gpugraph.linalg.tall import change_rows, column_sums, times, transposed_times
 
 Gathers = Sequence[SparseMatrix | None]  # a layer's matrices `P_i`; None is the identity
 Layer = list[Array]  # a layer's weight matrices `W_i`, followed by its bias `b`
@@ -118,60 +118,23 @@ class Pass:
             of_weights, of_input = zip(
                 *(b.backward(slopes, depth > 0) for b in branches), strict=True
             )
-            gradients.append([*of_weights, backend.full(slopes.shape[0], 1.0, xp.float32) @ slopes])
+            gradients.append([*of_weights, column_sums(backend, slopes)])
             if depth > 0:
-                slopes = change_rows(backend, self._through_relu, *of_input, h)
+                slopes = backend.contiguous(_sum(backend, list(of_input)))
+                flat = xp.reshape(h, (-1,)), self._scale, xp.reshape(slopes, (-1,))
+                backend.launch(_through_relu, h.size, *flat)
         return gradients[::-1]
 
-    def _through_relu(self, slopes: Array, *tables: Array) -> None:
-        """Add the other branches' gradients to `slopes`, and pass it through dropout and ReLU.
 
-        The last of `tables` is the layer's input `h`. It is positive exactly where both the ReLU
-        and dropout let an entry through, so no mask has to be stored.
-        """
-        *others, h = tables
-        passed = self._backend.xp.astype(h > 0, h.dtype)
-        if self._scale != 1:
-            passed *= self._scale
-        reduce(iadd, others, slopes)
-        slopes *= passed
+@kernel("lane")
+def _through_relu(start: int, stop: int, h: Array, scale: float, slopes: Array) -> None:
+    """Pass `slopes` back through dropout and ReLU, whose output was `h`.
 
-
-def _sum(backend: Backend, tables: list[Array], bias: Array) -> Array:
-    return change_rows(backend, lambda *parts: reduce(iadd, [*parts, bias]), *tables)
-
-
-def softmax(backend: Backend, scores: Array) -> Array:
-    xp = backend.xp
-
-    def shares(part: Array) -> Array:
-        powers = xp.exp(part - xp.max(part, axis=1, keepdims=True))
-        return powers / xp.sum(powers, axis=1, keepdims=True)
-
-    return map_rows(backend, shares, xp.empty_like(scores), scores)
-
-
-def cross_entropy(
-    backend: Backend, scores: Array, classes: Array, class_weights: Array | None = None
-) -> tuple[Array, Array]:
-    """Return the mean of `-log softmax(scores)[class]`, and its gradient in the scores.
-
-    With `class_weights`, each term is first multiplied by the weight of its class.
+    `h` is positive exactly where both let an entry through, so no mask has to be stored.
     """
-    xp, (count, width) = backend.xp, scores.shape
-    slopes, ones = xp.empty_like(scores), backend.full((width, 1), 1.0, scores.dtype)
-    columns = backend.arange(width, classes.dtype)
+    for i in range(start + worker(), stop, workers()):
+        slopes[uint64(i)] *= like(slopes, scale) * like(slopes, h[uint64(i)] > 0)
 
-    def fill(rows: slice) -> Array:
-        with np.errstate(over="ignore", invalid="ignore"):
-            shifted = scores[rows, :] - xp.max(scores[rows, :], axis=1, keepdims=True)
-            powers, truth = xp.exp(shifted), xp.astype(classes[rows, None] == columns, scores.dtype)
-            totals = powers @ ones
-            shares, logs = powers / totals, xp.log(totals)
-            if class_weights is not None:
-                weights = xp.take(class_weights, classes[rows])[:, None]
-                shares, logs, truth = shares * weights, logs * weights, truth * weights
-            slopes[rows, :] = (shares - truth) / count
-            return (xp.sum(logs) - xp.sum(shifted * truth)) / count
 
-    return reduce(add, backend.by_rows(fill, count, 24 * width)), slopes
+def _sum(backend: Backend, tables: list[Array], *bias: Array) -> Array:
+    return change_rows(backend, lambda *parts: reduce(iadd, [*parts, *bias]), *tables)

@@ -1,14 +1,51 @@
 """A network's parameters, stored in one flat vector.
 
-An Adam step then takes the same number of array operations, however many layers there are.
+One launch then takes the Adam step for a network of two layers.
 """
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
 
 from gpugraph.backend import Array, Backend
+from gpugraph.backend.intrinsics import like, worker, workers
+from gpugraph.backend.kernel import kernel
 from gpugraph.gnn.network import Layer
-from gpugraph.linalg.optimisers import adam_step
+from gpugraph.kernels.adam import adam_change, corrected
+
+_AT_ONCE = 4  # gradients in a launch; joining them first would take a launch for each
+
+
+@kernel("lane")
+def _descend(
+    start: int,
+    stop: int,
+    a: Array,
+    b: Array,
+    c: Array,
+    d: Array,
+    first: int,
+    decaying: int,
+    decay: float,
+    rate: float,
+    epsilon: float,
+    values: Array,
+    means: Array,
+    squares: Array,
+) -> None:
+    """Step the parameters from `first` on, whose gradients are `a`, `b`, `c` and `d` in a row."""
+    for i in range(start + worker(), stop, workers()):
+        slope = like(values, 0)
+        if i < len(a):
+            slope = a[i]
+        elif i < len(a) + len(b):
+            slope = b[i - len(a)]
+        elif i < len(a) + len(b) + len(c):
+            slope = c[i - len(a) - len(b)]
+        else:
+            slope = d[i - len(a) - len(b) - len(c)]
+        if first + i < decaying:
+            slope += like(values, decay) * values[first + i]
+        values[first + i] -= adam_change(means, squares, first + i, slope, rate, epsilon)
 
 
 class Weights:
@@ -18,7 +55,7 @@ class Weights:
     """
 
     def __init__(self, backend: Backend, layers: Sequence[Layer]) -> None:
-        self._xp, arrays = backend.xp, list(chain(*layers))
+        self._backend, self._xp, arrays = backend, backend.xp, list(chain(*layers))
         self._per_layer, self._shapes = len(layers[0]), [x.shape for x in arrays]
         self._order = sorted(range(len(arrays)), key=lambda i: -arrays[i].ndim)
         ends = accumulate(arrays[i].size for i in self._order)
@@ -41,6 +78,11 @@ class Weights:
 
     def descend(self, gradients: Sequence[Array], rate: float, decay: float, step: int) -> None:
         """Take an Adam step, given the gradient of each matrix and bias in layer order."""
-        gradient = self._joined(gradients)
-        gradient[: self._decaying] += decay * self.vector[: self._decaying]
-        adam_step(self._xp, [self.vector, *self._moments], gradient, rate, step)
+        backend, xp = self._backend, self._xp
+        flat = [xp.reshape(backend.contiguous(gradients[i]), (-1,)) for i in self._order]
+        flat += [flat[0][:0]] * (-len(flat) % _AT_ONCE)
+        for first in range(0, len(flat), _AT_ONCE):
+            some = flat[first : first + _AT_ONCE]
+            state = self._decaying, decay, *corrected(rate, step), self.vector, *self._moments
+            at = self._places[self._order[first]].start
+            backend.launch(_descend, sum(x.size for x in some), *some, at, *state, cost=4)

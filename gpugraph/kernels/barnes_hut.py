@@ -40,7 +40,7 @@ GAUSSIAN, MASSES, LINEAR, LOGARITHMIC = constant(), constant(), constant(), cons
 
 _GROUP_LEVELS = 5
 _GROUP = 1 << _GROUP_LEVELS  # the lanes of a warp
-_CENTRE, _LOW, _HIGH, _MASS, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 12  # node columns; _SIDE is squared
+_CENTRE, _LOW, _HIGH, _MASS, _SQUARED_SIDE, _SIDE, _COLUMNS = 0, 3, 6, 9, 10, 11, 12  # of a node
 _LOOSEST = 4  # the points are reordered once the small boxes have grown by this factor
 _SOFTENING = 0.25  # q is flat near distance 0, so even a nearby box can count as far if it is small
 _REACH = 9.0  # the squared distance beyond which the Gaussian similarity hardly counts
@@ -61,7 +61,7 @@ def _fill_leaves(
         nodes[i, _MASS] = 1
         if MASSES:
             nodes[i, _MASS] = masses[uint64(order[i])]
-        nodes[i, _SIDE] = 0
+        nodes[i, _SQUARED_SIDE] = 0
 
 
 @kernel("lane")
@@ -87,7 +87,8 @@ def _fill_parents(start: int, stop: int, first: int, end: int, nodes: Array) -> 
             nodes[end + i, _HIGH + axis] = high
             nodes[end + i, _MASS] = mass
             side = max(side, high - low)
-        nodes[end + i, _SIDE] = side * side
+        nodes[end + i, _SIDE] = side
+        nodes[end + i, _SQUARED_SIDE] = side * side
 
 
 @helper
@@ -100,7 +101,7 @@ def _is_far(node: Array, box: Any, squared_angle: Any) -> Any:
         square += gap * gap
     if GAUSSIAN:  # near the points it varies on a fixed scale, and far from them it vanishes
         square = min(square, float32(_SOFTENING)) + max(square - float32(_REACH), float32(0))
-    return node[_SIDE] <= squared_angle * square
+    return node[_SQUARED_SIDE] <= squared_angle * square
 
 
 @helper
@@ -270,10 +271,11 @@ class BoxTree:
         for first, end, last in zip(self._firsts, self._firsts[1:], self._firsts[2:], strict=False):
             backend.launch(_fill_parents, last - end, first, end, self._nodes, cost=8, AXES=axes)
         small, large = (
-            xp.mean(xp.sqrt(self._nodes[self._firsts[level] : self._firsts[level + 1], _SIDE]))
+            xp.mean(self._nodes[self._firsts[level] : self._firsts[level + 1], _SIDE])
             for level in (2, max(2, len(self._firsts) - 4))
         )
-        return float(small / xp.maximum(large, 1e-30))
+        small, large = backend.read(small, large)
+        return small / max(large, 1e-30)
 
     def repulsion(self, places: Array, angle: float) -> tuple[Array, Array]:
         """Return `sum_j q_ij^2 (y_i - y_j)` for each `i`, and the sum of `q` over all pairs."""

@@ -39,9 +39,10 @@ from gpugraph.backend.intrinsics import (
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.csr import Csr
 
-TILE, PER_LANE, PANEL, WEIGHTED = constant(), constant(), constant(), constant()
+TILE, PER_LANE, STAGED, PANEL, WEIGHTED = (constant() for _ in range(5))
 
-_PER_LANE = {1: 4096, 32: 8}  # each lane's share of a tile, keyed by the lanes in a team
+_TILE_OF_A_THREAD = 4096
+_PER_LANE, _WARP = 8, 32  # a GPU's tile has this many items for each lane of a warp
 _LONGEST_ROW_OF_A_LANE = 24
 _NEAR, _FAR = 48, 192  # prefetch distances, in entries, that hide the latency of cache and memory
 _MOST_GATHERED, _SHORT_ROW = 1 << 22, 4  # in bytes of the vector, and in entries
@@ -136,7 +137,7 @@ def _multiply_vector(
     out: Array,
     carry: Array,
 ) -> None:
-    terms = team_array(like(x, 0), TILE)
+    terms = team_array(like(x, 0), STAGED)
     for tile in range(start + team(), stop, teams()):
         first_row = int64(tile_rows[tile])
         open_row = int64(tile_rows[tile + 1])
@@ -305,8 +306,7 @@ class SparseProduct:
     def __init__(self, matrix: Csr) -> None:
         backend, xp = matrix.backend, matrix.backend.xp
         self.matrix = matrix
-        self._per_lane = _PER_LANE[backend.lanes]
-        self._tile = self._per_lane * backend.lanes
+        self._tile = _TILE_OF_A_THREAD if backend.lanes == 1 else _PER_LANE * _WARP
         self._tiles = -(-(matrix.n_rows + matrix.n_entries) // self._tile)
         self._tile_rows = backend.empty(self._tiles + 1, xp.int32)
         args = matrix.offsets, self._tile, self._tile_rows
@@ -348,7 +348,8 @@ class SparseProduct:
             carry,
             cost=self._tile * columns,
             TILE=self._tile,
-            PER_LANE=self._per_lane,
+            PER_LANE=_PER_LANE,
+            STAGED=_PER_LANE * _WARP,
             PANEL=min(1 << (columns.bit_length() - 1), _panel_width(backend, x)),
             WEIGHTED=matrix.weighted,
         )

@@ -1,9 +1,10 @@
-"""A deterministic scatter-add of scaled vectors into the rows of a table.
+"""A deterministic scatter-add of gradients into the rows of a table, with the optimiser's step.
 
 The terms are sorted by their target row, and one team sums all terms of a row in their original
 order. This needs no atomic operations, and gives the same result on every run.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from gpugraph.backend import Array, Backend
@@ -23,16 +24,18 @@ from gpugraph.backend.intrinsics import (
     uint64,
     width,
 )
-from gpugraph.backend.kernel import helper, kernel
-from gpugraph.kernels.sparse_algebra import sorted_by_label
+from gpugraph.backend.kernel import constant, helper, kernel
+from gpugraph.kernels.adam import adam_change
+
+ADAM, PER_LANE = constant(), constant()
 
 _AHEAD = 4
-_COLUMNS_PER_LANE = 4
+_COLUMNS_PER_LANE, _COLUMNS_OF_A_THREAD = 4, 128
 _FLOATS_PER_LINE = 16
 
 
 @helper
-def _fetch_row(table: Array, row: int) -> None:
+def fetch_row(table: Array, row: int) -> None:
     for column in range(0, width(table), _FLOATS_PER_LINE):
         prefetch(table[uint64(row)], column)
 
@@ -46,34 +49,24 @@ def _sum_in_turn(
     owns: Array,
     parts: Array,
     table: Array,
-    in_place: bool,
-    scale: Any,
-    total: Array,
-) -> None:
-    """Sum the terms of one row into `total` on the CPU. They start at `keys[first]`."""
-    row = keys[first] >> 32
+    panel: Any,
+    sums: Any,
+) -> Any:
+    """Add a panel of one row's terms to `sums` on the CPU, and return the sum of their `owns`."""
     own = like(table, 0)
-    end = first
-    while end < len(keys) and keys[uint64(end)] >> 32 == row:
-        own += owns[uint64(keys[uint64(end)] & 0xFFFFFFFF)]
-        end += 1
-    own = like(table, in_place) + scale * own
-    old = table[uint64(row)]
-    if in_place:  # a separate loop, because the compiler does not vectorise aliased arrays
-        for column in range(width(table)):
-            total[uint64(column)] *= own
-    else:
-        for column in range(width(table)):
-            total[uint64(column)] = own * old[uint64(column)]
-    for i in range(first, end):
+    i = first
+    while i < len(keys) and keys[uint64(i)] >> 32 == keys[first] >> 32:
         ahead = keys[uint64(min(i + _AHEAD, len(keys) - 1))]
-        _fetch_row(parts, which[uint64(ahead & 0xFFFFFFFF)])
-        _fetch_row(table, ahead >> 32)
+        fetch_row(parts, which[uint64(ahead & 0xFFFFFFFF)])
+        fetch_row(table, ahead >> 32)
         term = uint64(keys[uint64(i)] & 0xFFFFFFFF)
-        factor = scale * factors[term]
+        own += owns[term]
+        factor = factors[term]
         part = parts[uint64(which[term])]
-        for column in range(width(table)):
-            total[uint64(column)] += factor * part[uint64(column)]
+        for k in range(min(PER_LANE, width(table) - panel)):
+            sums[k] += factor * part[uint64(panel + k)]
+        i += 1
+    return own
 
 
 @helper
@@ -104,79 +97,85 @@ def _sum_in_registers(
     owns: Array,
     parts: Array,
     table: Array,
-    in_place: bool,
-    scale: Any,
-    total: Array,
-) -> None:
-    """Sum the terms of one row into `total` on a GPU. They start at `keys[first]`.
+    panel: Any,
+    sums: Any,
+) -> Any:
+    """Add a panel of one row's terms to `sums` on a GPU, and return the sum of their `owns`.
 
     A hub has hundreds of terms but only one warp, which would be slow if it waited for memory at
-    each term. So the lanes look up one term each at the same time, and the sums stay in registers
-    until the row is written.
+    each term. So the lanes look up one term each at the same time.
     """
     row = keys[first] >> 32
-    sums = lane_array(like(table, 0), _COLUMNS_PER_LANE)
-    for panel in range(0, width(table), _COLUMNS_PER_LANE * LANES):
-        for k in range(_COLUMNS_PER_LANE):
-            sums[k] = 0
-        own = like(table, 0)
-        for base in range(first, len(keys), LANES):
-            key = keys[min(base + lane(), len(keys) - 1)]
-            inside = (base + lane() < len(keys)) & (key >> 32 == row)
-            term = key & 0xFFFFFFFF
-            if inside:
-                own += owns[term]
-            count = count_bits(team_votes(inside))
-            _add_lanes_terms(parts, which[term], scale * factors[term], count, panel, sums)
-            if count < LANES:
-                break
-        own = like(table, in_place) + scale * team_sum(own)
-        for k in range(_COLUMNS_PER_LANE):
-            sums[k] += own * table[row, min(panel + k * LANES + lane(), width(table) - 1)]
-        for k in range(_COLUMNS_PER_LANE):
-            if panel + k * LANES + lane() < width(table):
-                total[panel + k * LANES + lane()] = sums[k]
+    own = like(table, 0)
+    for base in range(first, len(keys), LANES):
+        key = keys[min(base + lane(), len(keys) - 1)]
+        inside = (base + lane() < len(keys)) & (key >> 32 == row)
+        term = key & 0xFFFFFFFF
+        if inside:
+            own += owns[term]
+        count = count_bits(team_votes(inside))
+        _add_lanes_terms(parts, which[term], factors[term], count, panel, sums)
+        if count < LANES:
+            break
+    return team_sum(own)
 
 
 @kernel("team")
-def _sum_runs(
+def _descend(
     start: int,
     stop: int,
-    starts: Array,
     keys: Array,
     which: Array,
     factors: Array,
     owns: Array,
     parts: Array,
     table: Array,
-    in_place: bool,
-    scale: float,
     touched: Array,
-    out: Array,
+    rate: float,
+    epsilon: float,
+    means: Array,
+    squares: Array,
 ) -> None:
-    """Sum each run of keys with the same row. A start in the middle of a run is skipped."""
-    for run in range(start + team(), stop, teams()):
-        first = int64(starts[run])
+    """Sum each run of keys with the same row, and update that row by SGD or Adam."""
+    sums = lane_array(like(table, 0), PER_LANE)
+    for first in range(start + team(), stop, teams()):
         row = keys[first] >> 32
         if row < 0 or (first > 0 and keys[first - 1] >> 32 == row):
             continue
         touched[row] = True
-        times = like(table, scale)
-        total = out[uint64(run + int64(in_place) * (row - run))]
-        if LANES == 1:
-            _sum_in_turn(keys, first, which, factors, owns, parts, table, in_place, times, total)
-        else:
-            _sum_in_registers(
-                keys, first, which, factors, owns, parts, table, in_place, times, total
-            )
+        if ADAM:
+            fetch_row(means, keys[min(first + _AHEAD, stop - 1)] >> 32)
+            fetch_row(squares, keys[min(first + _AHEAD, stop - 1)] >> 32)
+        values = table[uint64(row)]
+        for panel in range(0, width(table), PER_LANE * LANES):
+            for k in range(PER_LANE):
+                sums[k] = 0
+            own = like(table, 0)
+            count = int64(PER_LANE)
+            if LANES == 1:
+                own = _sum_in_turn(keys, first, which, factors, owns, parts, table, panel, sums)
+                count = min(count, width(table) - panel)
+            else:
+                own = _sum_in_registers(
+                    keys, first, which, factors, owns, parts, table, panel, sums
+                )
+            for k in range(count):
+                column = uint64(panel + k * LANES + lane())
+                if (LANES == 1) | (column < uint64(width(table))):
+                    slope = sums[k] + own * values[column]
+                    if ADAM:
+                        values[column] -= adam_change(
+                            means[uint64(row)], squares[uint64(row)], column, slope, rate, epsilon
+                        )
+                    else:
+                        values[column] -= like(table, rate) * slope
 
 
 class RowSums:
-    """A set of terms to be summed for each row of `table`, such as the gradients of a batch.
+    """The gradient of the rows of `table`, as a set of terms to be summed for each row.
 
-    Term `i` belongs to the row `rows[i]`, and its value is the vector
-    `factors[i] * parts[which[i]] + owns[i] * table[rows[i]]`. A term with a negative row is
-    ignored. Computing a row's sum sets that row's entry of `touched` to True.
+    Term `i` is the vector `factors[i] * parts[which[i]] + owns[i] * table[row]`. It counts if
+    `keys` holds `row * 2^32 + i`, with a row that is not negative. `keys` may be overwritten.
     """
 
     def __init__(
@@ -185,35 +184,31 @@ class RowSums:
         table: Array,
         touched: Array,
         parts: Array,
-        rows: Array,
+        keys: Array,
         which: Array,
         factors: Array,
         owns: Array,
     ) -> None:
-        self._backend, self._table, self._touched = backend, table, touched
-        self._keys = sorted_by_label(backend, rows)
-        self._terms = self._keys, *map(backend.contiguous, (which, factors, owns)), parts, table
+        self._backend, self._table = backend, table
+        self._args = backend.sort(keys), which, factors, owns, parts, table, touched
 
-    def add_to_table(self, scale: float) -> None:
-        """Add `scale` times each row's sum to that row of the table, in place."""
-        backend, count = self._backend, self._keys.shape[0]
-        args = *self._terms, True, scale, self._touched, self._table
-        anywhere = backend.arange(count, backend.xp.int64)
-        backend.launch(_sum_runs, count, anywhere, *args, cost=1 + self._table.shape[1] // 4)
+    def descend(self, rate: float, epsilon: float = 0.0, moments: Sequence[Array] = ()) -> None:
+        """Take a step of SGD in place, or of Adam if its two `moments` are given.
 
-    def distinct(self) -> tuple[Array, Array]:
-        """Return the rows that have terms, in ascending order, and their places for `sums_at`."""
-        backend, xp, rows = self._backend, self._backend.xp, self._keys >> 32
-        before = xp.concat([backend.full(1, -1, xp.int64), rows[:-1]])
-        places = xp.astype(xp.nonzero(rows > before)[0], xp.int64, copy=False)
-        return xp.take(rows, places), places
-
-    def sums_at(self, places: Array) -> Array:
-        """Return the sums of the rows at these places from `distinct`. The table is not changed."""
-        out = self._backend.empty((places.shape[0], self._table.shape[1]), self._table.dtype)
-        args = places, *self._terms, False, 1.0, self._touched, out
-        self._backend.launch(_sum_runs, out.shape[0], *args)
-        return out
+        The entry of `touched` becomes True for each row that has a term.
+        """
+        backend, table = self._backend, self._table
+        backend.launch(
+            _descend,
+            self._args[0].shape[0],
+            *self._args,
+            rate,
+            epsilon,
+            *(moments or (table, table)),
+            cost=1 + table.shape[1] // 4,
+            ADAM=bool(moments),
+            PER_LANE=_COLUMNS_OF_A_THREAD if backend.lanes == 1 else _COLUMNS_PER_LANE,
+        )
 
 
 @kernel("team")

@@ -53,8 +53,19 @@ def joined_columns(backend: Backend, tables: list[Array], dtype: Any) -> Array:
 
 def times(backend: Backend, table: Array, weights: Array) -> Array:
     """Compute `table @ weights`."""
+    if 4 * table.shape[0] * sum(weights.shape) <= backend.best_tile:  # one chunk needs no copy
+        with np.errstate(over="ignore", invalid="ignore"):
+            return backend.xp.astype(table @ weights, table.dtype, copy=False)
     out = backend.empty((table.shape[0], weights.shape[1]), table.dtype)
     return map_rows(backend, lambda part: part @ weights, out, table)
+
+
+def column_sums(backend: Backend, table: Array) -> Array:
+    def step(rows: slice) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return backend.xp.sum(table[rows, :], axis=0)
+
+    return reduce(add, backend.by_rows(step, table.shape[0], 4 * table.shape[1]))
 
 
 def transposed_times(backend: Backend, left: Array, right: Array) -> Array:

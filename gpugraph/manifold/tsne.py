@@ -16,17 +16,17 @@ from gpugraph.backend.progress import progress_bar
 from gpugraph.kernels.barnes_hut import BoxTree, attraction
 from gpugraph.kernels.csr import Csr
 from gpugraph.linalg.blocks import leading_signs, random_block
-from gpugraph.linalg.points import Points, squared_lengths
+from gpugraph.linalg.points import Points
 from gpugraph.manifold.affinities import conditional, divergence, joint, neighbours_for
 from gpugraph.manifold.estimator import Reducer
 from gpugraph.manifold.principal import centred, principal_axes
 from gpugraph.manifold.reconstruction import at_equal_samples, gathered
 from gpugraph.manifold.samples import Samples
+from gpugraph.manifold.tsne_moves import move_points
 from gpugraph.neighbours.search import DISTANCES, EUCLIDEAN, Search, check_distances
 
 _PERPLEXITY = 30.0
 _EXAGGERATED_STEPS = 250
-_MOMENTUM, _LONGEST_MOVE = 0.8, 5.0
 _FIRST_SPREAD, _PIVOTS = 1e-4, 128
 _STEPS_PER_ARRANGEMENT = 16
 _ANGLE_OF_THE_REPORT = 0.1
@@ -202,10 +202,7 @@ class TSNE(Reducer):
         return xp.astype(places * (_FIRST_SPREAD * x.count**0.5), xp.float32)
 
     def _descend(self, affinities: Csr, tree: BoxTree, places: Array) -> None:
-        """Move `places` in place by gradient descent with momentum.
-
-        Each coordinate has its own gain, which grows while it keeps moving in the same direction.
-        """
+        """Move `places` in place by gradient descent with momentum."""
         xp, n = affinities.backend.xp, affinities.n_rows
         early = min(_EXAGGERATED_STEPS, self.max_iter // 3)
         moves, gains = xp.zeros_like(places), xp.ones_like(places)
@@ -219,15 +216,12 @@ class TSNE(Reducer):
                     if self.learning_rate == "auto"
                     else 4 * float(self.learning_rate) / n
                 )
-                push, total_q = tree.repulsion(places, self.angle)
-                slope = factor * attraction(affinities, places, tree.is_gaussian) - push * (
-                    n / xp.maximum(total_q, 1e-6)
+                push = tree.sums(places, self.angle)
+                pull = attraction(affinities, places, tree.is_gaussian)
+                forces = pull, factor, push, xp.sum(push[:, -1], keepdims=True)
+                affinities.backend.launch(
+                    move_points, n, *forces, rate, gains, moves, places, cost=8
                 )
-                gains = xp.where(moves * slope < 0, gains + 0.2, 0.8 * gains + 0.01)
-                moves = _MOMENTUM * moves - rate * gains * slope
-                lengths = xp.sqrt(squared_lengths(affinities.backend, moves))
-                moves *= _LONGEST_MOVE / xp.maximum(lengths, _LONGEST_MOVE)
-                places += moves
                 advance(1)
         places -= xp.mean(places, axis=0)
 

@@ -41,13 +41,14 @@ def _tsne(g, steps):
 
 # The most launches and waits of one step.
 LOOPS = {
-    "PageRank": (lambda g, steps: gg.pagerank(g, steps=steps), 11, 1),
+    "PageRank": (lambda g, steps: gg.pagerank(g, steps=steps), 4, 1),
+    "PageRank by conjugate gradients": (_unconverged(gg.pagerank), 8, 1),
     "conjugate gradients": (_unconverged(gg.katz_centrality), 34, 1),
-    "GCN": (_gcn, 62, 1),
-    "SGD": (_trainer("sgd"), 69, 1),
-    "Adam": (_trainer("adam"), 94, 2),
+    "GCN": (_gcn, 20, 1),
+    "SGD": (_trainer("sgd"), 17, 1),
+    "Adam": (_trainer("adam"), 17, 1),
     "a round of moves": (_propagation, 34, 1),
-    "t-SNE": (_tsne, 36, 1),
+    "t-SNE": (_tsne, 12, 1),
 }
 
 

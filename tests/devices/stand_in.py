@@ -88,7 +88,8 @@ class StandIn(Backend):
     def _run(self, kernel, items, args, cost, max_teams, constants):
         from tests.devices.nvrtc import compile_call
 
-        compile_call(kernel, items, args, constants)
+        if kernel.per != "thread":
+            compile_call(kernel, items, args, constants)
         HOST.launch(kernel, items, *args, cost=cost, max_teams=max_teams, **constants)
 
     def sort(self, keys):

@@ -1,5 +1,6 @@
 """Check the trainer's gradients by finite differences, and the distributions of its samplers."""
 
+import dataclasses
 import itertools
 
 import networkx as nx
@@ -82,9 +83,11 @@ def block_auc(z):
 
 @pytest.mark.parametrize(("decoder", "loss"), OBJECTIVES)
 @pytest.mark.parametrize("count", [1, 2])
-def test_a_step_follows_the_gradient_and_repeated_rows_add_up(device, decoder, loss, count):
-    start = random_tables(count)
-    trainer, batch = trainer_and_batch(device, start, Objective.chosen(decoder, loss), "sgd", 0.3)
+@pytest.mark.parametrize("fused", [True, False])
+def test_a_step_follows_the_gradient_and_repeated_rows_add_up(device, decoder, loss, count, fused):
+    start, objective = random_tables(count), Objective.chosen(decoder, loss)
+    objective = objective if fused else dataclasses.replace(objective, fused=())
+    trainer, batch = trainer_and_batch(device, start, objective, "sgd", 0.3)
     gradient = numeric_gradient(lambda tables: batch_loss(tables, decoder, loss, 0.3), start)
     assert float(trainer.step(batch, 0.1)) == pytest.approx(batch_loss(start, decoder, loss), 1e-5)
     assert_close(np.stack([*map(gg.to_numpy, trainer.tables)]), start - 0.1 * gradient, 2e-6, 1e-5)

@@ -17,7 +17,8 @@ from gpugraph.backend import backend_named
 from gpugraph.gnn import GCN, SGC, GraphSAGE
 from gpugraph.gnn.features import as_features
 from gpugraph.gnn.labels import Labels, Supervision
-from gpugraph.gnn.network import Dropout, Pass, cross_entropy, new_layers
+from gpugraph.gnn.losses import cross_entropy
+from gpugraph.gnn.network import Dropout, Pass, new_layers
 from gpugraph.gnn.propagation import incoming, sampled_layer, smoothing
 from gpugraph.gnn.weights import Weights
 from gpugraph.linalg.matrices import SparseMatrix
@@ -130,7 +131,7 @@ def test_gradients_match_finite_differences(device, model, form, rate):
     masks = [gg.to_numpy(drop(backend, on(device, each), d)) for d, each in enumerate(ones)]
     run = Pass(backend, [[on(device, w) for w in layer] for layer in layers], gathers, x, drop)
     value, slopes = cross_entropy(backend, run.out, classes)
-    assert float(value) == pytest.approx(loss(layers), 1e-5)
+    assert gg.to_numpy(value).sum() / 4 == pytest.approx(loss(layers), 1e-5)
     for depth, gradients in enumerate(run.backward(slopes)):
         for i, gradient in enumerate(gradients):
 

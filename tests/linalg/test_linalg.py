@@ -142,13 +142,17 @@ def test_row_sums_add_runs_of_every_length(device, columns):
     expected = np.zeros_like(table)
     terms = factors[:, None] * parts[which] + owns[:, None] * table[rows]
     np.add.at(expected, rows[rows >= 0], terms[rows >= 0])
-    given = table.copy(), np.zeros(8, bool), parts, rows, which, factors, owns
+    given = (
+        table.copy(),
+        np.zeros(8, bool),
+        parts,
+        (rows << 32) + np.arange(rows.size),
+        which,
+        factors,
+        owns,
+    )
     arrays = [on(device, each) for each in given]
-    sums = RowSums(backend, *arrays)
-    distinct, places = sums.distinct()
-    assert_equal(distinct, [0, 1, 2, 4, 5, 6])
-    assert_equal(sums.sums_at(places), expected[[0, 1, 2, 4, 5, 6]])
-    sums.add_to_table(-0.5)
+    RowSums(backend, *arrays).descend(0.5)
     assert_equal(arrays[0], table - expected / 2)
     assert_equal(arrays[1], np.isin(np.arange(8), rows))
 
