@@ -6,7 +6,7 @@ from gpugraph.graph import Storage
 from gpugraph.graph.sides import SIDES, SidedIndex
 from gpugraph.kernels.heaps import BestNodes
 from gpugraph.links.local import LOCAL, OVERLAPS
-from gpugraph.links.top_k_of_overlaps import best_by_overlap
+from gpugraph.links.overlap_search import best_by_overlap
 from gpugraph.links.top_result import listed, room_for_links
 
 

@@ -46,7 +46,7 @@ OVERLAP, JACCARD, SORENSEN, SALTON, LEICHT, ATTACHMENT, SIMPSON = range(7)
 LOW_BITS = 30
 LOW_MASK = (1 << LOW_BITS) - 1
 HIGH_UNIT = 2.0**-31
-_UNIT = HIGH_UNIT / (1 << LOW_BITS)
+LOW_UNIT = HIGH_UNIT / (1 << LOW_BITS)
 
 _PAIRS_PER_JOB = {1: 256, 32: 4}  # keyed by the number of lanes in a team
 _MARKS_PER_SEARCH = 20  # marking this many entries costs about one binary search
@@ -57,7 +57,7 @@ _PAIRS_AHEAD = 8
 def sum_of_shares(high: Any, low: Any) -> Any:
     """Convert the high and low words of a fixed-point sum to a float."""
     carried = high + (low >> LOW_BITS)
-    return float64(carried) * HIGH_UNIT + float64(low & LOW_MASK) * _UNIT
+    return float64(carried) * HIGH_UNIT + float64(low & LOW_MASK) * LOW_UNIT
 
 
 @helper
@@ -90,9 +90,9 @@ def _fill_shares(start: int, stop: int, offsets: Array, logarithmic: bool, share
         degree = row_length(offsets, node)
         share = int64(0)
         if logarithmic & (degree > 1):
-            share = int64(1 / (_UNIT * log(float64(degree))))
+            share = int64(1 / (LOW_UNIT * log(float64(degree))))
         if (not logarithmic) & (degree > 0):
-            share = (int64(1 / _UNIT) + (degree >> 1)) // degree
+            share = (int64(1 / LOW_UNIT) + (degree >> 1)) // degree
         shares[node] = share
 
 

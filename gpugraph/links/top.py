@@ -15,7 +15,7 @@ from gpugraph.kernels.heaps import BestNodes
 from gpugraph.links.catalogue import SCORES, GlobalScore, check_options, global_score, options_of
 from gpugraph.links.counts import WalkCounts
 from gpugraph.links.local import LOCAL, refuse_overlap_across_sides
-from gpugraph.links.top_k_of_overlaps import best_by_overlap
+from gpugraph.links.overlap_search import best_by_overlap
 from gpugraph.links.top_k_of_tables import offer_table
 from gpugraph.links.top_result import Question, TopLinks, distinct_rows, listed, room_for_links
 from gpugraph.links.vectors import METRICS, best_by_vectors, checked_embedding

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import gpugraph as gg
-from gpugraph.links import top_k_of_overlaps
+from gpugraph.links import overlap_search
 from gpugraph.links.local import OVERLAPS
 from tests.bipartite.oracle import graph_of, ratings
 from tests.support import assert_close, assert_equal, dense, edge_dict, to_scipy
@@ -173,7 +173,7 @@ def test_a_projection_keeps_the_most_similar_nodes(score, device):
 
 @pytest.mark.parametrize("score", ["salton", "jaccard", "adamic_adar"])
 def test_only_the_start_of_a_hub_is_read(score, device, monkeypatch):
-    monkeypatch.setattr(top_k_of_overlaps, "_SHORTEST_SORTED_HUB", 8)
+    monkeypatch.setattr(overlap_search, "_SHORTEST_SORTED_HUB", 8)
     rng, matrix = np.random.default_rng(0), np.zeros((200, 300))
     matrix[rng.integers(0, 200, 400), rng.integers(0, 300, 400)] = matrix[:, 0] = 1
     _assert_projects(matrix, graph_of(matrix, device).project("left", score=score, k=2), score, 2)

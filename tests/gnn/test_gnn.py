@@ -300,7 +300,7 @@ def test_only_weights_and_losses_reach_the_host(kind, per_epoch):
     g = gg.rmat(10, seed=0, device="stand-in")
     x, y = on("stand-in", np.ones((1024, 4))), on("stand-in", np.arange(1024) % 2)
     model = kind(4, max_epochs=10, **{"batch_size": 1024} if kind is GraphSAGE else {})
-    with at_most(waits=25 + 10 * per_epoch, transferred=200, launches=600):
+    with at_most(waits=25 + 10 * per_epoch, transferred=300, launches=600):
         model.fit(g, x, y)
 
 

@@ -87,7 +87,7 @@ def test_a_seed_repeats_on_any_thread_count():
 
 def test_a_step_reads_only_the_size_of_its_boxes():
     x = on("stand-in", overlapping_classes(100, (5,))[0])
-    with at_most(waits=10 + 2 * 40, launches=12 * 40):
+    with at_most(waits=10 + 2 * 40, transferred=8 + 2 * 40, launches=12 * 40):
         TSNE(max_iter=40).fit(x)
 
 

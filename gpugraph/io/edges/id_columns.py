@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.graph.ids import is_text
+from gpugraph.io.edges.name_table import HashedNames, NameTable
 
 _LEAST_WAITING = 1 << 20
 
@@ -33,9 +34,12 @@ def as_text(ids: Any) -> Any:
     return ids if is_text(ids) else pa.chunked_array([pa.array(ids).cast(pa.large_string())])
 
 
-@dataclass(frozen=True, eq=False)
-class _Codes:
-    values: np.ndarray  # indices into the distinct names, filled in by `_code_waiting`
+@dataclass(eq=False)
+class _Names:
+    """A piece of a column of strings, which gets its codes once the file proves large."""
+
+    text: Any
+    codes: Any = None
 
 
 class IdColumns:
@@ -47,14 +51,14 @@ class IdColumns:
 
     def __init__(self) -> None:
         self.has_text = False
-        self._names = pa.array([], pa.large_string())
-        self._waiting: list[tuple[Any, _Codes]] = []
-        self._n_waiting = self._piece_bytes = 0
+        self._table: NameTable | None = None
+        self._waiting: list[_Names] = []
+        self._n_names = self._piece_bytes = 0
         self._lock = threading.Lock()
 
     @property
     def nbytes(self) -> int:
-        return self._piece_bytes + self._names.nbytes
+        return self._piece_bytes + (self._table.nbytes if self._table else 0)
 
     def piece(self, ids: Any) -> Any:
         """Add a piece of a column, and return the object to pass to `joined` for it.
@@ -65,14 +69,19 @@ class IdColumns:
             if not is_text(ids):
                 self._piece_bytes += ids.nbytes
                 return ids
-            self.has_text, codes = True, _Codes(np.empty(len(ids), np.int32))
-            self._waiting.append((ids, codes))
-            self._n_waiting += len(ids)
-            self._piece_bytes += codes.values.nbytes
-            # Arrow hashes all known names again on each call, so encode many pieces at once.
-            if self._n_waiting > max(_LEAST_WAITING, 2 * len(self._names)):
-                self._code_waiting()
-            return codes
+            self.has_text = True
+            self._piece_bytes += 4 * len(ids)
+            self._n_names += len(ids)
+            self._waiting.append(names := _Names(ids.combine_chunks()))
+            if self._n_names <= _LEAST_WAITING:
+                return names
+            table = self._table = self._table or NameTable()
+            ready, self._waiting = self._waiting, []
+        for each in ready:
+            hashed = HashedNames(each.text)
+            with self._lock:
+                each.text, each.codes = None, table.codes_of(hashed)
+        return names
 
     def joined(self, *columns: list[Any]) -> list[Any]:
         """Concatenate the pieces of each column, and empty the lists that held them.
@@ -80,26 +89,28 @@ class IdColumns:
         A column becomes an Arrow dictionary array if any of its pieces is text, and a NumPy array
         of integers otherwise. All dictionary arrays share one list of names.
         """
-        is_coded = [any(isinstance(piece, _Codes) for piece in pieces) for pieces in columns]
+        is_coded = [any(isinstance(piece, _Names) for piece in pieces) for pieces in columns]
         for pieces, coded in zip(columns, is_coded, strict=True):
             if coded:
-                pieces[:] = [p if isinstance(p, _Codes) else self.piece(as_text(p)) for p in pieces]
-        self._code_waiting()
-        return [self._join(*column) for column in zip(columns, is_coded, strict=True)]
+                pieces[:] = [p if isinstance(p, _Names) else self.piece(as_text(p)) for p in pieces]
+        names = self._table.names() if self._table else self._code_waiting()
+        return [
+            _join(pieces, names if coded else None)
+            for pieces, coded in zip(columns, is_coded, strict=True)
+        ]
 
-    def _join(self, pieces: list[Any], coded: bool) -> Any:
-        ids = np.concatenate([np.empty(0, np.int32), *(p.values if coded else p for p in pieces)])
-        pieces.clear()
-        return pa.DictionaryArray.from_arrays(ids, self._names, safe=False) if coded else ids
+    def _code_waiting(self) -> Any:
+        """Encode a small file's names with Arrow, which needs no compiled kernel."""
+        texts = [pa.array([], pa.large_string()), *(each.text for each in self._waiting)]
+        coded, first = pa.concat_arrays(texts).dictionary_encode(), 0
+        for each in self._waiting:
+            each.codes = coded.indices[first : (first := first + len(each.text))].to_numpy()
+        return coded.dictionary
 
-    def _code_waiting(self) -> None:
-        if not self._n_waiting:
-            return
-        # Arrow assigns codes in order of first appearance, so the known names keep theirs.
-        chunks = [self._names, *(chunk for ids, _ in self._waiting for chunk in ids.chunks)]
-        coded = pa.chunked_array(chunks).dictionary_encode().chunks
-        places, first = pa.chunked_array([chunk.indices for chunk in coded]), len(self._names)
-        for ids, codes in self._waiting:
-            codes.values[:] = places.slice(first, len(ids)).to_numpy()
-            first += len(ids)
-        self._names, self._waiting, self._n_waiting = coded[-1].dictionary, [], 0
+
+def _join(pieces: list[Any], names: Any) -> Any:
+    ids = np.concatenate(
+        [np.empty(0, np.int32), *(p if names is None else p.codes for p in pieces)]
+    )
+    pieces.clear()
+    return ids if names is None else pa.DictionaryArray.from_arrays(ids, names, safe=False)

@@ -187,7 +187,7 @@ def _read_rows(
     """
     head, ids, weight_bytes = header.head, IdColumns(), 0
     wanted = [*columns.wanted(), *([] if typed is None else [typed])]
-    layout = header.layout(kind.comment, wanted, 0 if text_ids else 2)
+    layout = replace(header.layout(kind.comment, wanted, 0 if text_ids else 2), has_ids=True)
     mark = as_pattern(head.separator)
     edge_like = rf"^[#%][^\s#%][^{mark}]*([{mark}]+[^{mark}]+){{{layout.width - 1}}}$"
 
@@ -232,9 +232,9 @@ def _read_rows(
 def _ends(rows: Rows, header: Header, columns: Columns, text_ids: bool) -> list[Any]:
     """Return a block's source and target ids, both as NumPy integers or both as Arrow strings."""
     ends = rows.columns[:2]
-    if rows.texts is None:
+    if pa.types.is_integer(ends[0].type):
         return [narrowed(ids.to_numpy()) for ids in ends]
-    if len(rows.texts) == 0:
+    if len(ends[0]) == 0:
         return [np.empty(0, np.int32)] * 2
     for ids, position in zip(ends, columns.wanted(), strict=False):
         if (empty := pc.equal(ids, "").index(True).as_py()) >= 0:
@@ -243,7 +243,9 @@ def _ends(rows: Rows, header: Header, columns: Columns, text_ids: bool) -> list[
         if rows.comments is not None:  # the block has a # somewhere
             _refuse_spreadsheet_errors(ids, rows)
     if _quotes_all_text(header):
-        repeated = pc.starts_with(rows.texts, f"source{header.head.separator}")
+        repeated = pc.equal(ends[0], "source")
+        if rows.texts is not None:
+            repeated = pc.starts_with(rows.texts, f"source{header.head.separator}")
         if (row := repeated.index(True).as_py()) >= 0 and ends[1][row].as_py() == "target":
             raise LineError(rows.lines[row], REPEATED_HEADER)
     ends = [unescaped(ids) for ids in ends] if header.is_escaped else ends

@@ -1,7 +1,7 @@
 """Splitting a block of whole lines into rows of cells, with the line number of each row.
 
-A block with plain integer ids goes straight to Arrow's CSV reader, which is the fast path. Any
-other block is first cleaned of comments, blank rows and padding with Arrow's string functions.
+A block of an edge list with plain ids goes straight to Arrow's CSV reader, which is the fast path.
+Any other block is first cleaned of comments, blank rows and padding with Arrow's string functions.
 """
 
 import io
@@ -51,6 +51,8 @@ class Layout:
         The positions of the columns to read. If it is empty, the lines are not split.
     n_integers
         How many of the wanted columns, counted from the first, probably hold integers.
+    has_ids
+        Whether the first two wanted columns hold ids. Only then may a block take the fast path.
     """
 
     separator: str
@@ -60,6 +62,7 @@ class Layout:
     comment: str | None
     wanted: Sequence[int]
     n_integers: int = 0
+    has_ids: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,22 +107,43 @@ def split_block(data: bytes, first_line: int, layout: Layout) -> Rows:
 
 
 def _split_plain(data: bytes, first_line: int, layout: Layout) -> Rows | None:
-    """Parse a block of plain integer ids directly, or return None if it holds anything else."""
+    """Parse a block of plain ids directly, or return None if it holds anything else."""
     separator = layout.separator
     if separator == BLANKS and b"\t" in data:
         separator = "\t"
         if b" " in data:
             return None
-    if not layout.n_integers or any(mark in data for mark in (b'"', b"#", b"%")):
+    if not layout.has_ids or any(mark in data for mark in (b'"', b"#", b"%")):
         return None
-    try:
-        parsing = {"delimiter": separator, "ignore_empty_lines": False}
-        columns = _read_columns(data, layout, layout.n_integers, **parsing)
-    except pa.ArrowInvalid:
-        return None
-    if _may_hide_text_ids(data, separator):
-        return None
-    return Rows(columns, range(first_line, first_line + len(columns[0])))
+    parsing = {"delimiter": separator, "ignore_empty_lines": False}
+    cells = data[: data.find(b"\n")].split(separator.encode())
+    is_named = any(cell[:1].isalpha() for i, cell in enumerate(cells) if i in layout.wanted[:2])
+    for n_integers in dict.fromkeys(
+        [0 if is_named else layout.n_integers, 0]
+    ):  # Arrow is slow to fail
+        if not n_integers and not _is_tidy(decode(data, first_line), separator, layout):
+            break
+        try:
+            columns = _read_columns(data, layout, n_integers, **parsing)
+        except pa.ArrowInvalid:
+            continue
+        if n_integers and _may_hide_text_ids(data, separator):
+            continue
+        if not n_integers and any(
+            pc.min(pc.binary_length(ids)).as_py() == 0 for ids in columns[:2]
+        ):
+            break
+        return Rows(columns, range(first_line, first_line + len(columns[0])))
+    return None
+
+
+def _is_tidy(text: str, separator: str, layout: Layout) -> bool:
+    """Return whether no cell of a block is padded, so that it needs no cleaning."""
+    if layout.separator == BLANKS and ("\v" in text or "\f" in text):
+        return False
+    pads = [pad for pad in _padding(layout.separator) if pad in text]
+    gaps = [gap for pad in pads for end in (separator, "\n") for gap in (pad + end, end + pad)]
+    return not (text[:1] in pads or text[-1:] in pads or any(gap in text for gap in gaps))
 
 
 def _may_hide_text_ids(data: bytes, separator: str) -> bool:
