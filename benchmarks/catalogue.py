@@ -10,6 +10,7 @@ from benchmarks import (
     gap,
     gpu,
     gpu_links,
+    gpu_rapids,
     gpu_spectral,
     gpu_structure,
     interrupts,
@@ -49,6 +50,7 @@ ON_CPU = [
     reading.start_up,
     everyday.first_runs,
     reading.read_speed,
+    reading.names,
     reading.native_file,
     reading.read_memory,
     gap.gap_suite,
@@ -120,6 +122,8 @@ ON_GPU = [
     manifold.gpu_manifold,
     neighbours.gpu_cells,
     compare.gpu_subtrees,
+    gpu_rapids.gpu_cugraph,
+    gpu_rapids.gpu_cuml,
     *_AGAINST_PYTORCH,
 ]
 BY_NAME = {job.__name__: job for job in (*ON_CPU, *ON_GPU, *QUALITY)}

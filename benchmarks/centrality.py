@@ -1,33 +1,26 @@
 """Centralities on rmat18, to a tolerance of 1e-8."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
 
 import gpugraph as gg
 from benchmarks.report import Row
-from benchmarks.setting import Setting, check, check_close, networkit_graph
+from benchmarks.setting import Setting, check, check_close
 from benchmarks.timing import race
+from gpugraph.bench.peers import PEERS
 from gpugraph.bench.timing import unprepared
 
 
 def pagerank(setting: Setting) -> Iterator[Row]:
-    import networkit as nk
-
     name, g = setting.rmat(18)
-    graph = networkit_graph(setting, g)
-
-    def peer() -> Any:
-        sinks = nk.centrality.SinkHandling.DistributeSinks
-        rank = nk.centrality.PageRank(graph, damp=0.85, tol=1e-8, distributeSinks=sinks)
-        rank.norm = nk.centrality.Norm.L1_NORM
-        return rank.run()
-
-    ours, theirs = race(lambda: gg.pagerank(unprepared(g)), peer)
-    check_close(ours.result, theirs.result.scores(), 2e-7, order=1)
-    yield Row(f"PageRank, {name}", 1e3 * ours.seconds, "ms", "NetworKit", 1e3 * theirs.seconds, 3)
+    peers = [peer for peer in PEERS if peer.job == "pagerank" and not peer.on_gpu]
+    ours, *others = race(lambda: gg.pagerank(unprepared(g)), *(peer.prepare(g) for peer in peers))
+    for peer, theirs in zip(peers, others, strict=True):
+        ranks = theirs.result.scores() if peer.name == "NetworKit" else theirs.result
+        check_close(ours.result, ranks, 2e-7, order=1)
+        yield Row(f"PageRank, {name}", 1e3 * ours.seconds, "ms", peer.name, 1e3 * theirs.seconds, 3)
 
 
 def eigenvector(setting: Setting) -> Iterator[Row]:

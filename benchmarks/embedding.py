@@ -36,14 +36,14 @@ def _shuffled_walks(g: gg.Graph, seed: int = 0) -> list[list[int]]:
 def blogcatalog_quality(setting: Setting) -> Iterator[Row]:
     g, labels = labelled_graph(setting, "blogcatalog", "labels.csv")
     for walks, length, deterministic, targets in [
-        (10, 80, False, (37.5, 21)),
         (10, 80, True, (37.5, 21)),
-        (80, 40, False, (40.3, 26.6)),
+        (10, 80, False, (37.5, 21)),
+        (80, 40, True, (40.3, 26.6)),
     ]:
         train = partial(gg.deepwalk, g, walk_length=length, deterministic=deterministic, seed=0)
         train(walks_per_node=1)
         (timed,) = race(partial(train, walks_per_node=walks), repeats=1, warm_up=False)
-        job = f"DeepWalk, BlogCatalog, {walks} x {length}" + ", deterministic" * deterministic
+        job = f"DeepWalk, BlogCatalog, {walks} x {length}" + ", lock-free" * (not deterministic)
         yield Row(job, timed.seconds, "s")
         scores = label_f1(gg.to_numpy(timed.result), labels)
         for mean, score, target in zip(("Micro", "Macro"), scores, targets, strict=True):
@@ -69,16 +69,21 @@ def blogcatalog_speed(setting: Setting) -> Iterator[Row]:
         )
         return model.fit_transform(graph)[0]
 
-    gg.deepwalk(g, walks_per_node=1)
-    ours, *peers = race(
+    for seed in (0, None):
+        gg.deepwalk(g, walks_per_node=1, seed=seed)
+    ours, lock_free, *peers = race(
         lambda: gg.deepwalk(unprepared(g), seed=0),
+        lambda: gg.deepwalk(unprepared(g)),
         lambda: _gensim(setting, g, walks),
         ensmallen,
         repeats=2,
         warm_up=False,
     )
+    yield Row(
+        "Lock-free training, BlogCatalog", lock_free.seconds, "s", "gensim", peers[0].seconds, 8
+    )
     our_scores = label_f1(gg.to_numpy(ours.result), labels)
-    for peer, theirs, ratio in zip(("gensim", "ensmallen"), peers, (8, 3), strict=True):
+    for peer, theirs, ratio in zip(("gensim", "ensmallen"), peers, (10, 3), strict=True):
         yield Row("Walks and training, BlogCatalog", ours.seconds, "s", peer, theirs.seconds, ratio)
         scores = zip(("Micro", "Macro"), our_scores, label_f1(theirs.result, labels), strict=True)
         for mean, our_score, score in scores:

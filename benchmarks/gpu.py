@@ -133,6 +133,7 @@ def gpu_deepwalk(setting: Setting) -> Iterator[Row]:
     walks, length = (max(stated >> setting.shrink, least) for stated, least in [(10, 3), (80, 8)])
     embed = afresh(gg.deepwalk, g, walks_per_node=walks, walk_length=length, seed=0)
     (timed,) = race(embed, repeats=1)
+    (lock_free,) = race(afresh(gg.deepwalk, g, walks_per_node=walks, walk_length=length), repeats=1)
     z, linked = timed.result, gg.degree(g) > 0
     check(bool((z.any(axis=1) == linked).all()), "the zero vectors are not the isolated nodes")
     # R-MAT has no labels, but a node with one neighbour must end up close to that neighbour.
@@ -146,3 +147,4 @@ def gpu_deepwalk(setting: Setting) -> Iterator[Row]:
         f"only {float(closer):.0%} of leaves are nearer their own neighbour",
     )
     yield Row(f"DeepWalk, {name}, {walks} x {length}", timed.seconds, "s", at_most=15)
+    yield Row("... lock-free", lock_free.seconds, "s", at_most=1.5)

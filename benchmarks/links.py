@@ -15,6 +15,7 @@ from benchmarks.setting import Setting, afresh, check, edge_ends
 from benchmarks.structure import SOURCES, linked_sample
 from benchmarks.timing import race
 from gpugraph.backend.threads import parallel_map
+from gpugraph.bench.peers import top_products
 
 PAIRS = 1_000_000
 KATZ_TOL = 1e-6
@@ -139,11 +140,12 @@ def _peak_megabytes(call: Any) -> float:
 
 def top_links(setting: Setting) -> Iterator[Row]:
     name, g = setting.rmat(15)
-    (ours,) = race(afresh(gg.top_links, g, TOP), repeats=3)
+    ours, fastest = race(afresh(gg.top_links, g, TOP), top_products(g, g.nodes), repeats=3)
     (theirs,) = race(partial(_scipy_top_scores, g.to("cpu").to_sparse()), repeats=1, warm_up=False)
     same = np.allclose(gg.to_numpy(ours.result.scores), theirs.result[theirs.result > 0], 1e-12, 0)
     check(same, "the scores differ")
     job = f"Top {TOP} Adamic-Adar links, {name}"
+    yield Row(job, ours.seconds, "s", "sparse-dot-topn", fastest.seconds, 4)
     yield Row(job, ours.seconds, "s", "SciPy, argpartition", theirs.seconds, 10)
     yield Row("... peak memory", _peak_megabytes(afresh(gg.top_links, g, TOP)), "MB")
 

@@ -16,7 +16,7 @@ from pyarrow import csv
 
 import gpugraph as gg
 from benchmarks.report import Row
-from benchmarks.setting import Setting, check
+from benchmarks.setting import Setting, check, edge_ends
 from benchmarks.timing import race
 
 # With bytecode kept between runs, as pip leaves it, even where the environment forbids writing it.
@@ -73,6 +73,31 @@ def read_speed(setting: Setting) -> Iterator[Row]:
     check((read.to_sparse() != expected).nnz == 0, "the matrices differ")
     job = f"Read and build, {name}"
     yield Row(job, 1e3 * ours.seconds, "ms", "polars and SciPy", 1e3 * theirs.seconds, 1.5)
+
+
+def names(setting: Setting) -> Iterator[Row]:
+    ends = edge_ends(setting.rmat(20)[1])
+    order = np.random.default_rng(0).permutation(len(ends[0]))[:10_000_000]
+    numbers = [pa.array(rows[order]) for rows in ends]
+    named = [pc.binary_join_element_wise("user_", ids.cast("string"), "") for ids in numbers]
+    paths = setting.scratch / "names.csv", setting.scratch / "numbers.csv"
+    for path, columns in zip(paths, (named, numbers), strict=True):
+        csv.write_csv(
+            pa.table(columns, ["source", "target"]), path, csv.WriteOptions(quoting_style="none")
+        )
+    ours, plain = race(*(partial(gg.read_graph, path) for path in paths), repeats=3)
+    degrees = gg.degree(ours.result)[
+        ours.result.index_of([f"user_{i}" for i in plain.result.nodes])
+    ]
+    check(np.array_equal(degrees, gg.degree(plain.result)), "the graphs differ")
+    yield Row(
+        f"Read {len(order):,} edges with names",
+        ours.seconds,
+        "s",
+        "the same with integers",
+        plain.seconds,
+        1 / 3,
+    )
 
 
 def native_file(setting: Setting) -> Iterator[Row]:

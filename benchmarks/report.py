@@ -30,7 +30,7 @@ class Row:
 
     def _target(self) -> tuple[str, bool | None]:
         if self.least_ratio is not None and self.ratio is not None:
-            return f"{self.least_ratio:g}x", self.ratio >= self.least_ratio
+            return f"{self.least_ratio:.2g}x", self.ratio >= self.least_ratio
         if self.at_least is not None:
             return f">= {self.at_least:,.5g}", self.ours >= self.at_least
         if self.at_most is not None:

@@ -105,9 +105,9 @@ def product_past_the_cache(setting: Setting) -> Iterator[Row]:
     ones = torch.ones(matrix.n_entries, dtype=torch.float64)
     with warnings.catch_warnings(action="ignore"):
         peer = torch.sparse_csr_tensor(offsets, indices, ones, (g.n_nodes, g.n_nodes))
-    moved = RepeatedProduct(matrix)
+    moved = RepeatedProduct(matrix, symmetric=True)
     reordering, ours, plain, theirs = race(
-        partial(moved._move, g.n_nodes, x.itemsize),
+        partial(moved._move, g.n_nodes),
         partial(moved, x),
         partial(SparseProduct(matrix), x),
         lambda: peer @ torch.from_numpy(x),
@@ -121,7 +121,7 @@ def product_past_the_cache(setting: Setting) -> Iterator[Row]:
     yield Row("... the reordering", 1e3 * reordering.seconds, "ms")
     traffic, bandwidth = product_traffic(g), copy_bandwidth(HOST)
     yield Row("... copy bandwidth", bandwidth / 1e9, "GB/s")
-    yield Row("... share of it", 100 * traffic / ours.seconds / bandwidth, "%")
+    yield Row("... share of it", 100 * traffic / ours.seconds / bandwidth, "%", at_least=30)
 
 
 def past_32_bits(setting: Setting) -> Iterator[Row]:

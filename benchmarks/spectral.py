@@ -66,9 +66,7 @@ def eigenpairs(setting: Setting) -> Iterator[Row]:
         check(worst_residual(adjacency, *ours.result) <= TOL, "a residual is past the tolerance")
         values = gg.to_numpy(ours.result[0]), np.sort(theirs.result[0])
         check(np.allclose(*values, rtol=1e-3, atol=1e-12), "the eigenvalues differ")
-        yield Row(
-            f"{PAIRS} lowest eigenpairs, {name}", ours.seconds, "s", peer, theirs.seconds, 1.5
-        )
+        yield Row(f"{PAIRS} lowest eigenpairs, {name}", ours.seconds, "s", peer, theirs.seconds, 3)
 
 
 def clustering(setting: Setting) -> Iterator[Row]:

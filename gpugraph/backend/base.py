@@ -252,6 +252,10 @@ class Backend(ABC):
         """
         return False
 
+    def has_strips(self, table: Array) -> bool:
+        """Return whether kernels may use `load_strip` on the contiguous 2-D array `table`."""
+        return bool(table.dtype == self.xp.float32 and table.shape[1] % 16 == 0)
+
     def teams_at_once(self) -> int:
         """Return roughly how many teams it takes to keep the device busy.
 

@@ -140,7 +140,9 @@ def _stack_array(typing: Any, example: Any, size: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.get_data_type(item)
-        memory = cgutils.alloca_once(builder, ir.ArrayType(kind, size.literal_value))
+        # Numba's `alloca_once` would store zeros, on which LLVM takes seconds for a long array.
+        with builder.goto_entry_block():
+            memory = builder.alloca(ir.ArrayType(kind, size.literal_value))
         return builder.bitcast(memory, kind.as_pointer())
 
     return types.CPointer(item)(example, size), emit
@@ -396,6 +398,7 @@ _INTRINSICS = {
     "fold_rows": _fold_rows,
     "zero_strip": _zero_strip,
     "load_strip": _load_strip,
+    "store_strip": None,
     "prefetch_strip": _prefetch_strip,
     "add_strip": _add_strip,
     "multiply_add": _multiply_add,

@@ -87,6 +87,9 @@ class CudaBackend(Backend):
         if items > 0:
             launch_on_gpu(kernel, items, args, max_teams, constants)
 
+    def has_strips(self, table: Any) -> bool:
+        return super().has_strips(table) and table.data.ptr % 16 == 0
+
     def teams_at_once(self) -> int:
         return self._resident_warps
 

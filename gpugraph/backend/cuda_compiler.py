@@ -54,6 +54,11 @@ template <class Table> GG_INLINE float4 gg_load_strip(Table& table, long long ro
   if (column >= table.shape()[1]) return make_float4(0, 0, 0, 0);
   return *(const float4*)&table[row * table.shape()[1] + column];
 }
+template <class Table>
+GG_INLINE void gg_store_strip(Table& table, long long row, int strip, float4 v) {
+  int column = 128 * strip + 4 * GG_LANE;
+  if (column < table.shape()[1]) *(float4*)&table[row * table.shape()[1] + column] = v;
+}
 GG_INLINE void gg_add_four(float* to, float4 v) {
 #if __CUDA_ARCH__ >= 900 && (__CUDACC_VER_MAJOR__ > 12 || __CUDACC_VER_MINOR__ >= 1)
   asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
@@ -206,6 +211,7 @@ _INTRINSICS = {
     "fold_rows": _Expression("gg_fold_rows({0}, {1}, {2}, {3}, {4}, {5})", _FLOAT),
     "zero_strip": _Expression("make_float4(0, 0, 0, 0)", _STRIP),
     "load_strip": _Expression("gg_load_strip({0}, {1}, {2})", _STRIP),
+    "store_strip": _Expression("gg_store_strip({0}, {1}, {2}, {3})", _VOID),
     "prefetch_strip": _NOTHING,
     "add_strip": _Expression("gg_add_strip({0}, {1}, {2}, {3})", _VOID),
     "multiply_add": _Expression("gg_multiply_add({0}, {1}, {2})", _STRIP),

@@ -291,6 +291,11 @@ def load_strip(table: Any, row: Any, strip: Any) -> Any:
 
 
 @_intrinsic
+def store_strip(table: Any, row: Any, strip: Any, value: Any) -> Any:
+    """Write the strip `value` where `load_strip` would read. Only a GPU has this intrinsic."""
+
+
+@_intrinsic
 def prefetch_strip(table: Any, row: Any, strip: Any) -> Any:
     """Start loading a strip of `table[row]` into the CPU's cache. On a GPU this does nothing."""
 

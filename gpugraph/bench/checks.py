@@ -32,7 +32,7 @@ def _within(error: float, bound: float, what: str) -> None:
     require(error <= bound, f"{what} is {error:.2g}, above the limit of {bound:.2g}")
 
 
-def _tolerance(g: Graph) -> float:
+def tolerance(g: Graph) -> float:
     return Stopping.checked(None, 1, 8 * g.dtype.itemsize).tol
 
 
@@ -83,12 +83,12 @@ def same_graph(g: Graph, expected: Graph, found: Graph) -> None:
 def close_products(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
     """Check that two products agree within the tolerance, relative to their L1 norm."""
     size = np.abs(expected).sum(dtype=np.float64)
-    _within(np.abs(found - expected).sum(), _tolerance(g) * size, "the L1 difference")
+    _within(np.abs(found - expected).sum(), tolerance(g) * size, "the L1 difference")
 
 
 def close_ranks(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
     """Check that two PageRank vectors agree. Each may be `tol / (1 - DAMPING)` from the limit."""
-    bound = 2 * _tolerance(g) / (1 - DAMPING)
+    bound = 2 * tolerance(g) / (1 - DAMPING)
     _within(np.abs(found - expected).sum(), bound, "the L1 difference")
 
 
@@ -98,7 +98,7 @@ def close_eigenvalues(g: Graph, expected: np.ndarray, found: np.ndarray) -> None
     The error of an eigenvalue is at most its residual. The tolerance is relative to the Laplacian's
     norm, which is at most 2, so two correct results differ by at most four times the tolerance.
     """
-    _within(np.abs(found - expected).max(), 4 * _tolerance(g), "the difference of an eigenvalue")
+    _within(np.abs(found - expected).max(), 4 * tolerance(g), "the difference of an eigenvalue")
 
 
 def equally_good_vectors(g: Graph, expected: np.ndarray, found: np.ndarray) -> None:
@@ -133,20 +133,67 @@ def pagerank(g: Graph, rank: np.ndarray) -> None:
     out = _strengths(g)
     step = _multiply(g, DAMPING * rank.astype(np.float64) / np.where(out > 0, out, 1), True)
     step += (1 - step.sum()) / g.n_nodes
-    _within(np.abs(step - rank).sum(), 2 * _tolerance(g), "the L1 change of one more step")
+    _within(np.abs(step - rank).sum(), 2 * tolerance(g), "the L1 change of one more step")
 
 
 def components(g: Graph, labels: np.ndarray) -> None:
     """Check the labels against components that are found by hooking and pointer jumping."""
+    roots = _roots(g, np.zeros(g.n_nodes, bool))
+    identical(g, np.cumsum(roots == np.arange(g.n_nodes))[roots] - 1, labels)
+
+
+def _roots(g: Graph, parts: np.ndarray) -> np.ndarray:
+    """Return the first node of each node's component, using only the edges within `parts`."""
     roots, before = np.arange(g.n_nodes), np.arange(0)
     while not np.array_equal(roots, before):
         before = roots.copy()
         for u, v, _ in _arcs(g):
-            a, b = roots[u], roots[v]
+            a, b = (roots[end[parts[u] == parts[v]]] for end in (u, v))
             np.minimum.at(roots, np.maximum(a, b), np.minimum(a, b))
         while not np.array_equal(jumped := roots[roots], roots):
             roots = jumped
-    identical(g, np.cumsum(roots == np.arange(g.n_nodes))[roots] - 1, labels)
+    return roots
+
+
+def communities(g: Graph, labels: np.ndarray) -> None:
+    """Check that each community is connected, and that the modularity is not negative."""
+    require(len(np.unique(_roots(g, labels))) == len(np.unique(labels)), "a community is in pieces")
+    inside = sum(weight[labels[u] == labels[v]].sum() for u, v, weight in _arcs(g))
+    out, into = (
+        np.bincount(labels, _multiply(g, np.ones(g.n_nodes), side)) for side in (False, True)
+    )
+    require(inside >= out @ into / out.sum() * (1 - 1e-6), "the modularity is negative")
+
+
+def betweenness(g: Graph, hops: np.ndarray, scores: np.ndarray) -> None:
+    """Check the sum of the scores against the `hops` from the sources: a path has `hops - 1`."""
+    inner = np.sum(hops[np.isfinite(hops) & (hops > 0)] - 1, dtype=np.float64) / (2 - g.directed)
+    _within(abs(scores.sum(dtype=np.float64) - inner), tolerance(g) * inner, "the error of the sum")
+
+
+def best_links(g: Graph, sources: np.ndarray, k: int, rows: np.ndarray, scores: np.ndarray) -> None:
+    """Compute the `k` best Adamic-Adar scores again for a sample of the sources."""
+    for row in sources[:: 1 + len(sources) // _SAMPLED_NODES]:
+        sums = np.zeros(g.n_nodes)
+        for middle in _neighbours(g, row):
+            if len(ends := _neighbours(g, middle)) > 1:
+                sums[ends] += 1 / np.log(len(ends))
+        sums[row] = sums[_neighbours(g, row)] = 0
+        expected, found = np.sort(sums[sums > 0])[::-1][:k], scores[rows[:, 0] == row]
+        require(len(found) == len(expected), "a node has the wrong number of links")
+        close_products(g, expected, found)
+
+
+def subtree_kernel(g: Graph, rounds: int, value: float) -> None:
+    """Check the Weisfeiler-Lehman kernel of `g` with itself, by refining random colours."""
+    random, colours, total = np.random.default_rng(0), np.zeros(g.n_nodes, int), g.n_nodes**2
+    for _ in range(rounds):
+        keys, theirs = random.integers(2**63, size=(2, g.n_nodes), dtype=np.uint64)[:, colours]
+        for u, v, _ in _arcs(g):
+            np.add.at(keys, u, theirs[v])
+        _, colours, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        total += int(counts @ counts)
+    _within(abs(value - total), tolerance(g) * total, "the error of the kernel")
 
 
 def hops(g: Graph, source: int, lengths: np.ndarray) -> None:
@@ -194,7 +241,7 @@ def vectors(g: Graph, z: np.ndarray) -> None:
 def eigenpairs(g: Graph, values: np.ndarray, columns: np.ndarray) -> None:
     """Check that the eigenvectors are orthonormal, and that their residuals are small."""
     degrees, columns = _strengths(g), columns.astype(np.float64)
-    scale, bound = np.where(degrees > 0, degrees, 1) ** -0.5, 4 * _tolerance(g)
+    scale, bound = np.where(degrees > 0, degrees, 1) ** -0.5, 4 * tolerance(g)
     skew = np.abs(columns.T @ columns - np.eye(len(values))).max()
     _within(skew, bound, "the distance from orthonormal vectors")
     for value, y in zip(values, columns.T, strict=True):

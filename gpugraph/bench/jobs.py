@@ -1,16 +1,17 @@
 """The jobs of `gpugraph bench`, each with its inputs, the call to time and its checks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpugraph.backend import HOST, Array
-from gpugraph.bench import checks
+from gpugraph.bench import checks, learning_jobs
+from gpugraph.bench.job import Job, linked_nodes
+from gpugraph.bench.sizes import EIGENPAIRS, PRODUCTS
 from gpugraph.bench.timing import unprepared
-from gpugraph.centrality import pagerank
+from gpugraph.centrality import betweenness_centrality, pagerank
 from gpugraph.embedding import deepwalk, random_walks
 from gpugraph.graph import Graph, require
 from gpugraph.graph.build import require_build_memory
@@ -18,27 +19,7 @@ from gpugraph.paths import connected_components, largest_component, shortest_pat
 from gpugraph.spectral import laplacian_eigenpairs
 from gpugraph.subgraphs import triangles
 
-_PRODUCTS = 10
-_EIGENPAIRS = 8
-
-
-@dataclass(frozen=True)
-class Job:
-    """One benchmark on one graph.
-
-    The graphs and arrays in `inputs` are moved to the device and passed to `run`, and the result is
-    moved back to the host. `check` verifies a result on its own, and `compare` verifies it against
-    the CPU's result. `check_says` and `compare_says` describe those two checks to the user.
-    """
-
-    inputs: tuple[Any, ...]
-    run: Callable[..., Any]
-    check: Callable[[Any], None]
-    check_says: str
-    compare: Callable[[Any, Any], None]  # takes the CPU's result, then another device's
-    compare_says: str
-    edges: Callable[[Any], int]  # the number of edges processed to get a result
-    products: Callable[[Any], int] | None = None  # the number of sparse products, if any
+_SOURCES = 64
 
 
 def _build(g: Graph) -> Job:
@@ -57,7 +38,7 @@ def _build(g: Graph) -> Job:
 
 def _multiply_repeatedly(g: Graph, x: Array) -> Array:
     operator = unprepared(g).storage.adjacency().operator
-    for _ in range(_PRODUCTS - 1):
+    for _ in range(PRODUCTS - 1):
         operator @ x
     return operator @ x
 
@@ -71,8 +52,8 @@ def _product(g: Graph) -> Job:
         "the product matches one computed in NumPy",
         partial(checks.close_products, g),
         "within the tolerance",
-        lambda _: _PRODUCTS * g.n_edges,
-        lambda _: _PRODUCTS,
+        lambda _: PRODUCTS * g.n_edges,
+        lambda _: PRODUCTS,
     )
 
 
@@ -122,6 +103,23 @@ def _bfs(g: Graph) -> Job:
         partial(checks.identical, g),
         "identical",
         edges_reached,
+        given_to_peers=(g.ids_of([hub]),),
+    )
+
+
+def _betweenness(g: Graph) -> Job:
+    sources = linked_nodes(g, _SOURCES)
+    return Job(
+        (g,),
+        lambda placed: betweenness_centrality(
+            unprepared(placed), sources=sources, normalized=False
+        ),
+        lambda scores: checks.betweenness(g, shortest_path_lengths(unprepared(g), sources), scores),
+        "the scores add up to the number of inner nodes on the shortest paths",
+        partial(checks.close_products, g),
+        "within the tolerance",
+        lambda _: len(sources) * g.n_edges,
+        given_to_peers=(sources,),
     )
 
 
@@ -167,7 +165,7 @@ def _eigenpairs(whole: Graph) -> Job:
     g = unprepared(largest_component(unprepared(whole)))
     return Job(
         (g,),
-        lambda placed: laplacian_eigenpairs(unprepared(placed), min(_EIGENPAIRS, g.n_nodes)),
+        lambda placed: laplacian_eigenpairs(unprepared(placed), min(EIGENPAIRS, g.n_nodes)),
         lambda pairs: checks.eigenpairs(g, *pairs),
         "the vectors are orthonormal, and their residuals in NumPy are within the tolerance",
         lambda expected, found: _compare_eigenpairs(g, expected, found),
@@ -196,6 +194,14 @@ JOBS: dict[str, Callable[[Graph], Job]] = {
     "triangles": _triangles,
     "deepwalk": _deepwalk,
     "eigenpairs": _eigenpairs,
+    "betweenness": _betweenness,
+    "leiden": learning_jobs.leiden,
+    "links": learning_jobs.links,
+    "clusters": learning_jobs.clusters,
+    "gcn": learning_jobs.gcn,
+    "subtrees": learning_jobs.subtrees,
+    "tsne": partial(learning_jobs.mapping, "TSNE", 10_000),
+    "umap": partial(learning_jobs.mapping, "UMAP", 100_000),
 }
 DEFAULT = ("build", "product", "pagerank", "components", "bfs")
 

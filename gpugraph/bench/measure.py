@@ -1,14 +1,18 @@
 """Running one job on each device in turn, and checking the results."""
 
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gpugraph.backend import HOST, Backend, move
 from gpugraph.bench.bandwidth import product_traffic
 from gpugraph.bench.checks import WrongResult
-from gpugraph.bench.jobs import JOBS, Job
-from gpugraph.bench.timing import best_time, timed
+from gpugraph.bench.job import Job
+from gpugraph.bench.jobs import JOBS
+from gpugraph.bench.peers import installed_peers
+from gpugraph.bench.timing import best_time, timed, unprepared
 from gpugraph.graph import Graph
 from gpugraph.graph.requirements import DirectedError, NegativeWeightError
 
@@ -29,6 +33,7 @@ class Measurement:
     device: str
     first_seconds: float
     warm_seconds: float
+    slowest_seconds: float | None
     to_device_seconds: float | None
     to_host_seconds: float | None
     speedup: float | None
@@ -39,6 +44,8 @@ class Measurement:
     compared_with: str | None
     check: str
     problem: str | None
+    peer_seconds: dict[str, float]
+    peer_failures: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -56,13 +63,18 @@ class _Run:
     result: Any  # on the host
     first: float
     warm: float
+    slowest: float | None
     to_device: float
     to_host: float
     peak: int | None
 
 
 def measure(
-    name: str, g: Graph, job_name: str, bandwidths: Mapping[Backend, float]
+    name: str,
+    g: Graph,
+    job_name: str,
+    bandwidths: Mapping[Backend, float],
+    with_peers: bool = False,
 ) -> Iterator[Measurement | Skip]:
     """Run one job on each device, and yield a `Measurement` or a `Skip` for each.
 
@@ -82,6 +94,7 @@ def measure(
             yield Skip(name, job_name, backend.name, str(refusal))
             continue
         traffic = None if job.products is None else job.products(run.result) * product_traffic(g)
+        peers = _time_peers(job_name, job, backend) if with_peers else ({}, {})
         yield Measurement(
             graph=name,
             n_nodes=g.n_nodes,
@@ -93,6 +106,7 @@ def measure(
             device=backend.name,
             first_seconds=run.first,
             warm_seconds=run.warm,
+            slowest_seconds=run.slowest,
             to_device_seconds=None if backend is HOST else run.to_device,
             to_host_seconds=None if backend is HOST else run.to_host,
             speedup=on_host.warm / run.warm if on_host else None,
@@ -103,6 +117,8 @@ def measure(
             compared_with=HOST.name if on_host else None,
             check=job.compare_says if on_host else job.check_says,
             problem=_problem(job, run, on_host),
+            peer_seconds=peers[0],
+            peer_failures=peers[1],
         )
         if backend is HOST:
             on_host = run
@@ -115,7 +131,28 @@ def _run(job: Job, backend: Backend) -> _Run:
     warm = best_time(backend, lambda: job.run(*placed.result))
     peak = backend.peak_memory() if watched else None
     fetched = timed(backend, lambda: _moved(warm.result, HOST))
-    return _Run(fetched.result, first, warm.seconds, placed.seconds, fetched.seconds, peak)
+    return _Run(
+        fetched.result, first, warm.seconds, warm.slowest, placed.seconds, fetched.seconds, peak
+    )
+
+
+def _time_peers(name: str, job: Job, backend: Backend) -> tuple[dict[str, float], dict[str, str]]:
+    """Return the best time of each installed peer, and the error of each one that failed."""
+    seconds, failures = {}, {}
+    for peer in installed_peers(name, job.inputs[0], backend):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                inputs = [unprepared(x) if isinstance(x, Graph) else x for x in job.inputs]
+                call = peer.prepare(*inputs, *job.given_to_peers)
+                seconds[peer.name] = best_time(backend, partial(_unhindered, backend, call)).seconds
+        except Exception as error:  # another library's fault must not cost our own measurements
+            failures[peer.name] = f"{type(error).__name__}: {error}".splitlines()[0]
+    return seconds, failures
+
+
+def _unhindered(backend: Backend, call: Callable[[], Any]) -> None:
+    with backend.large_algebra():  # lifts our own limit on the threads of BLAS
+        call()
 
 
 def _moved(value: Any, backend: Backend) -> Any:

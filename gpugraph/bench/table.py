@@ -8,6 +8,7 @@ from gpugraph.bench.measure import Measurement, Skip
 _WIDTHS = {
     "first": 8,
     "warm": 8,
+    "spread": 6,
     "vs cpu": 7,
     "to device": 9,
     "to host": 8,
@@ -35,6 +36,9 @@ class Table:
         cells = {
             "first": _duration(row.first_seconds),
             "warm": _duration(row.warm_seconds),
+            "spread": ""
+            if row.slowest_seconds is None
+            else f"{row.slowest_seconds / row.warm_seconds - 1:.0%}",
             "vs cpu": "" if row.speedup is None else f"{_digits(row.speedup)}x",
             "to device": _duration(row.to_device_seconds),
             "to host": _duration(row.to_host_seconds),
@@ -45,10 +49,19 @@ class Table:
         verdict = f"= {row.compared_with}" if row.compared_with else "ok"
         if row.problem:
             verdict = f"{'MISMATCH' if row.compared_with else 'WRONG'}: {row.problem}"
-        return self._line(row.job, row.device, cells, verdict)
+        lines = [self._line(row.job, row.device, cells, verdict)]
+        for peer, seconds in row.peer_seconds.items():
+            before_warm = len(self._start("", "")) + 1 + _WIDTHS["first"]
+            time, ratio = (
+                _duration(seconds).rjust(_WIDTHS["warm"]),
+                _digits(seconds / row.warm_seconds),
+            )
+            lines.append(f"{f'    {peer}':<{before_warm}} {time}  {ratio} times as long")
+        lines += [f"    {peer} failed: {error}" for peer, error in row.peer_failures.items()]
+        return "\n".join(lines)
 
     def _start(self, job: str, device: str) -> str:
-        return f"  {job:<10} {device:<{self._device_width}}"
+        return f"  {job:<11} {device:<{self._device_width}}"
 
     def _line(self, job: str, device: str, cells: dict[str, str], verdict: str) -> str:
         figures = " ".join(cells[name].rjust(_WIDTHS[name]) for name in self._columns)
@@ -59,12 +72,13 @@ def notes(rows: Sequence[Measurement]) -> str:
     """Return the text below the table, which explains the columns and the checks."""
     lines = [
         "first: the first call, which also compiles or loads kernels. warm: the best later call.",
+        "spread: how much longer the slowest warm call took. Indented rows are other libraries.",
         "peak: the peak resident memory of the process, or the size of the GPU's memory pool.",
         "bandwidth: the job's minimum memory traffic per second, relative to a plain copy.",
     ]
     for title, compared in (("Checked on one device:", False), ("Compared with the cpu:", True)):
         ways = {row.job: row.check for row in rows if bool(row.compared_with) == compared}
-        lines += [title] * bool(ways) + [f"  {job:<10} {way}" for job, way in ways.items()]
+        lines += [title] * bool(ways) + [f"  {job:<11} {way}" for job, way in ways.items()]
     return "\n".join(lines)
 
 

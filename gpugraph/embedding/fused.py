@@ -4,9 +4,11 @@ from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import LANES, atomic_swap, float32, int64, lane, team, teams, width
 from gpugraph.backend.kernel import kernel
 from gpugraph.embedding.skipgram import Batch, Model, draw_windows, groups_in_flight, train_walks
+from gpugraph.embedding.skipgram_ring import fits_a_ring, train_with_ring
 from gpugraph.embedding.skipgram_rounds import train_in_rounds
 
 _FIXED_POINT = float(1 << 22)
+_USES_RING = False  # the staged GPU command races both forms
 
 
 @kernel("team")
@@ -42,7 +44,9 @@ class FusedTrainer:
         return 4 if deterministic and backend.lanes > 1 else 2
 
     def __call__(self, batch: Batch) -> None:
-        if not self._deterministic:
+        if not self._deterministic and _USES_RING and fits_a_ring(self._model):
+            train_with_ring(self._model, batch)
+        elif not self._deterministic:
             train_walks(self._model, batch, range(batch.walks.shape[1]), self._tables)
         elif self._model.backend.lanes == 1:
             train_in_rounds(self._model, batch)

@@ -12,7 +12,9 @@ from typing import Any
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     LANES,
+    STRIP,
     add_scaled,
+    float32,
     float64,
     gathered_sum,
     gathers_fast,
@@ -21,8 +23,11 @@ from gpugraph.backend.intrinsics import (
     lane,
     lane_array,
     like,
+    load_strip,
+    multiply_add,
     prefetch,
     read_once,
+    store_strip,
     team,
     team_array,
     team_barrier,
@@ -35,15 +40,17 @@ from gpugraph.backend.intrinsics import (
     width,
     worker,
     workers,
+    zero_strip,
 )
 from gpugraph.backend.kernel import constant, helper, kernel
 from gpugraph.kernels.csr import Csr
 
-TILE, PER_LANE, STAGED, PANEL, WEIGHTED = (constant() for _ in range(5))
+TILE, PER_LANE, STAGED, PANEL, WEIGHTED, IN_STRIPS = (constant() for _ in range(6))
 
 _TILE_OF_A_THREAD = 4096
 _PER_LANE, _WARP = 8, 32  # a GPU's tile has this many items for each lane of a warp
 _LONGEST_ROW_OF_A_LANE = 24
+_NARROWEST_IN_STRIPS = 64  # with fewer columns, most lanes of a warp would have no part of a strip
 _NEAR, _FAR = 48, 192  # prefetch distances, in entries, that hide the latency of cache and memory
 _MOST_GATHERED, _SHORT_ROW = 1 << 22, 4  # in bytes of the vector, and in entries
 _PANEL_BYTES, _CACHE_BYTES, _READS_PER_COPY = 128, 1 << 24, 12
@@ -215,6 +222,22 @@ def _sum_column(indices: Array, values: Array, x: Array, first: Any, end: Any, c
     return total
 
 
+@helper
+def _sum_strips(indices: Array, values: Array, x: Array, first: Any, end: Any, strip: Any) -> Any:
+    """Sum a strip of the rows of `x` on a GPU. The lanes load 32 entries at once and share them."""
+    total = zero_strip()
+    for base in range(first, end, LANES):
+        entry = min(base + lane(), end - 1)
+        column = read_once(indices, entry)
+        weight = float32(1)
+        if WEIGHTED:
+            weight = float32(read_once(values, entry))
+        for k in range(min(end - base, int64(LANES))):
+            row = load_strip(x, team_broadcast(column, k), strip)
+            total = multiply_add(team_broadcast(weight, k), row, total)
+    return total
+
+
 @kernel("team")
 def _multiply_block(
     start: int,
@@ -241,6 +264,18 @@ def _multiply_block(
                 _sum_panels(indices, values, x, first, row_end, ahead, out[uint64(row)])
                 first = row_end
             _sum_panels(indices, values, x, first, end, ahead, carry[tile])
+        elif IN_STRIPS:
+            for row in range(first_row, open_row + 1):
+                low = max(int64(offsets[row]), first)
+                high = end
+                if row < open_row:
+                    high = int64(offsets[row + 1])
+                for strip in range((width(x) + STRIP - 1) // STRIP):
+                    total = _sum_strips(indices, values, x, low, high, strip)
+                    if row < open_row:
+                        store_strip(out, row, strip, total)
+                    else:
+                        store_strip(carry, tile, strip, total)
         else:
             for cell in range(lane(), (open_row - first_row + 1) * width(x), LANES):
                 row = first_row + cell // width(x)
@@ -336,6 +371,8 @@ class SparseProduct:
         trailing = () if columns == 1 else (columns,)
         out = backend.empty((matrix.n_rows, *trailing), x.dtype if dtype is None else dtype)
         carry = backend.empty((self._tiles, *trailing), out.dtype)
+        flat = xp.reshape(backend.contiguous(x), (x.shape[0], *trailing))
+        is_wide = backend.lanes > 1 and columns >= _NARROWEST_IN_STRIPS
         backend.launch(
             _multiply_vector if columns == 1 else _multiply_block,
             self._tiles,
@@ -343,7 +380,7 @@ class SparseProduct:
             matrix.indices,
             matrix.values_or_dummy,
             self._tile_rows,
-            xp.reshape(backend.contiguous(x), (x.shape[0], *trailing)),
+            flat,
             out,
             carry,
             cost=self._tile * columns,
@@ -352,6 +389,7 @@ class SparseProduct:
             STAGED=_PER_LANE * _WARP,
             PANEL=min(1 << (columns.bit_length() - 1), _panel_width(backend, x)),
             WEIGHTED=matrix.weighted,
+            IN_STRIPS=is_wide and backend.has_strips(flat),
         )
         backend.launch(
             _add_carries,

@@ -2,7 +2,9 @@
 
 import re
 from importlib import import_module
+from unittest.mock import patch
 
+import networkx as nx
 import numpy as np
 
 import gpugraph as gg
@@ -74,9 +76,18 @@ def _products(device):
     yield repeated_product._sampled_reads(gg.rmat(5, seed=0, device=device).storage.matrix, 32)
 
 
+def _links_by_size(device):
+    g = gg.Graph.from_networkx(nx.karate_club_graph(), weight=None, device=device)
+    limits = {"_MOST_OF_A_SMALL": {1: 20, 32: 20}, "_FEWEST_OF_A_LARGE": {1: 50, 32: 50}}
+    with patch.multiple("gpugraph.links.overlap_search", **limits):
+        yield gg.top_links(g, 2).scores
+
+
 def _walks(device):
     yield gg.node2vec(_directed(device).to_undirected(), **_WALKS)
-    gg.node2vec(_chain(device), deterministic=False, **_WALKS)
+    for uses_ring in (False, True):
+        with patch("gpugraph.embedding.fused._USES_RING", uses_ring):
+            gg.node2vec(_chain(device), deterministic=False, **_WALKS)
 
 
 def _training(device):
@@ -97,6 +108,7 @@ def _features(device):
 def _hops(device):
     looped = _looped(device)
     yield gg.triangles(looped)
+    yield gg.triangles(edges([(0, leaf) for leaf in range(1, 200)], device))
     yield gg.harmonic_centrality(looped)
     yield gg.shortest_path_lengths(looped, 0)
     yield in_nearby_order(looped.storage.matrix, looped.storage.matrix, looped.index_of([0, 1]), 1)
@@ -180,7 +192,7 @@ def _multilevel(device):
 PARTS = [
     *(_features, _link_scores, _clusters, _training, _networks, _isomap, _tsne, _whole_graphs),
     *(_multilevel, _hops, _top_links, _products, _walks, _umap, _approximate, _building),
-    *(_two_sides, _routes, _everyday),
+    *(_two_sides, _routes, _everyday, _links_by_size),
 ]
 
 

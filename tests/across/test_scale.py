@@ -1,5 +1,8 @@
 """What only large graphs meet, brought on in small ones by lowering the limits."""
 
+import os
+import subprocess
+import sys
 from inspect import signature
 
 import numpy as np
@@ -37,6 +40,40 @@ def test_moving_hot_columns_changes_no_bit(device, shape, monkeypatch):
     for _ in range(3):
         assert_equal(product(on(device, x)), expected)
     assert product._moved is not None
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("sorts_rows", [False, True])
+def test_pagerank_is_the_same_with_moved_columns(device, sorts_rows, monkeypatch):
+    expected = gg.pagerank(gg.rmat(10, seed=0))
+    monkeypatch.setattr(repeated_product, "_FEWEST_COLUMNS", {1: 0, 32: 0})
+    monkeypatch.setattr(repeated_product, "_SORTS_ROWS", sorts_rows)
+    g = gg.rmat(10, seed=0, device=device)
+    assert_close(gg.pagerank(g), expected, 1e-12)
+    assert g.storage.adjacency()._product._moved is not None
+
+
+@pytest.mark.parametrize("personalization", [None, {0: 1, 7: 3}])
+def test_directions_in_float32_cost_pagerank_no_digits(personalization):
+    g = gg.rmat(9, seed=0)
+    a, v = (
+        dense(g),
+        np.full(512, 1.0) if personalization is None else np.bincount([0, 7, 7, 7], None, 512),
+    )
+    exact = np.linalg.solve(np.eye(512) - 0.85 * a / np.maximum(a.sum(axis=0), 1), v)
+    found = gg.pagerank(g, personalization=personalization, tol=1e-14, return_info=True)
+    assert abs(found.values - exact / exact.sum()).sum() < 1e-13
+    assert found.steps < 45  # power iteration alone takes about 200
+
+
+@pytest.mark.slow
+def test_the_product_is_right_on_a_processor_without_fast_gathers(tmp_path):
+    code = (
+        "import gpugraph as gg, numpy as np; g = gg.rmat(10, seed=0); x = np.arange(1024.0);"
+        "assert (g.storage.adjacency().operator @ x == g.to_sparse() @ x).all()"
+    )
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | plain, check=True)
 
 
 def test_columns_stay_if_they_are_read_evenly_or_memory_is_short(monkeypatch):

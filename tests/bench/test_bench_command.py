@@ -10,8 +10,9 @@ import pytest
 
 import gpugraph as gg
 from gpugraph.backend import HOST, backend_named, devices
-from gpugraph.bench import bandwidth, checks, jobs, timing
+from gpugraph.bench import bandwidth, checks, jobs, peers, timing
 from gpugraph.bench.measure import measure
+from gpugraph.bench.table import Table
 from tests.devices import stand_in
 from tests.support import KINDS, random_networkx
 
@@ -20,6 +21,8 @@ from tests.support import KINDS, random_networkx
 def _small_and_quick(monkeypatch):
     monkeypatch.setattr(bandwidth, "_COPIED_BYTES", 1 << 12)
     monkeypatch.setattr(timing, "_MOST_CALLS", 1)
+    monkeypatch.setattr(timing, "_LISTENING_SECONDS", 0.001)
+    monkeypatch.setattr(peers, "PEERS", [peer for peer in peers.PEERS if peer.module == "scipy"])
     monkeypatch.setattr(checks, "_ARCS_AT_ONCE", 97)  # so that rows span several parts
 
 
@@ -102,10 +105,18 @@ FAULTS = [
     ("deepwalk", changed(lambda z: z.fill(0))),
     ("eigenpairs", lambda pairs: (changed(nudge)(pairs[0]), pairs[1])),
     ("eigenpairs", lambda pairs: (pairs[0], changed(lambda y: y.fill(0))(pairs[1]))),
+    ("betweenness", changed(nudge)),
+    ("leiden", changed(lambda labels: np.putmask(labels, labels >= 0, np.arange(32) % 16))),
+    ("links", lambda found: (found[0], changed(lambda x: np.multiply(x, 1.01, out=x))(found[1]))),
+    ("clusters", changed(lambda labels: labels.fill(0))),
+    ("gcn", lambda losses: losses[::-1]),
+    ("subtrees", changed(nudge)),
+    ("umap", changed(np.random.default_rng(0).shuffle)),
 ]
 
 
 @pytest.mark.heavy
+@pytest.mark.very_heavy
 def test_every_job_runs_beside_the_cpu_and_agrees_with_it(bench, device):
     outcome = bench(f"--scales 5 --jobs all --device {device}")
     both = list(dict.fromkeys(["cpu", device]))
@@ -126,7 +137,7 @@ def test_every_job_runs_beside_the_cpu_and_agrees_with_it(bench, device):
 def test_right_results_pass_on_loops_dead_ends_and_isolated_nodes(directed, weighted):
     g = gg.Graph.from_networkx(random_networkx(40, 60, directed, weighted, 0))
     outcomes = {job: next(measure("g", g, job, {HOST: 1.0})) for job in jobs.JOBS}
-    for job in ("triangles", "eigenpairs") * directed:
+    for job in ("triangles", "eigenpairs", "links", "clusters") * directed:
         assert "to_undirected" in outcomes.pop(job).reason
     assert [row.problem for row in outcomes.values()] == [None] * len(outcomes)
 
@@ -271,3 +282,42 @@ def test_bad_arguments_are_refused_before_any_work(run, arguments, message):
     outcome = run(f"bench {arguments} --device cpu")
     assert message in outcome.status
     assert outcome.text == ""
+
+
+def test_installed_peers_are_timed_and_one_that_fails_costs_nothing(bench, monkeypatch):
+    def broken(*inputs):
+        raise OSError("no such library")
+
+    more = [
+        peers.Peer("bfs", "Broken", "json", broken),
+        peers.Peer("bfs", "Absent", "absent", broken),
+    ]
+    monkeypatch.setattr(peers, "PEERS", peers.PEERS + more)
+    outcome = bench("--scales 5 --jobs product,components,bfs,eigenpairs --device cpu")
+    assert outcome.status == 0
+    assert [list(row["peer_seconds"]) for row in outcome.rows] == [["SciPy"]] * 4
+    assert re.search(
+        r"\n    SciPy .* ms  [\d.]+ times as long\n    Broken failed: OSError", outcome.text
+    )
+    assert "Absent" not in outcome.text
+    assert "SciPy" not in bench("--scales 5 --jobs bfs --no-peers --device cpu").text
+
+
+def test_the_spread_compares_the_slowest_warm_call_with_the_best(bench, monkeypatch):
+    times = iter([0, 9, 0.2, 0.1, 0.15, 0])
+    monkeypatch.setattr(timing, "_MOST_CALLS", 3)
+
+    def timed(backend, call):
+        return timing.Timed(next(times, 1), call())
+
+    monkeypatch.setattr(timing, "timed", timed)
+    monkeypatch.setattr("gpugraph.bench.measure.timed", timed)
+    row = next(measure("g", gg.rmat(4, seed=0), "bfs", {HOST: 1.0}))
+    assert re.search(r"9.00 s +100 ms +100%", Table(["cpu"]).line(row))
+
+
+@pytest.mark.parametrize("percent", [0, 100])
+def test_a_busy_machine_gets_a_warning(run, monkeypatch, percent):
+    monkeypatch.setattr("psutil.cpu_percent", lambda seconds: percent)
+    outcome = run("bench --scales 4 --jobs bfs --device cpu")
+    assert ("other programs are keeping" in outcome.notes) == bool(percent)

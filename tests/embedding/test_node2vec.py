@@ -9,6 +9,7 @@ from gpugraph.embedding.batched import BatchedTrainer
 from gpugraph.embedding.corpus import Corpus, noise_table
 from gpugraph.embedding.fused import FusedTrainer
 from gpugraph.embedding.skipgram import Batch, Model, draw_windows
+from gpugraph.embedding.skipgram_ring import train_with_ring
 from gpugraph.embedding.walks import make_walker
 from tests.devices.stand_in import at_most
 from tests.support import assert_close, assert_equal, edges, on
@@ -60,6 +61,34 @@ def test_the_fused_kernel_equals_the_batched_solver(
     assert abs(gg.to_numpy(reference.vectors) - tables[0]).max() > 0.05
     assert_close(fused.vectors, gg.to_numpy(reference.vectors), atol=2e-5)
     assert_close(fused.contexts, gg.to_numpy(reference.contexts), atol=2e-5)
+
+
+@pytest.mark.parametrize("window", [2, 10])
+def test_the_ring_holds_back_no_update(device, window):
+    width, walks = backend_named(device).strip, np.argsort(np.random.default_rng(1).random((3, 60)))
+    walks[1, 5:] = walks[2, 1:] = -1
+    ringed, batch, _ = model_and_batch(device, width, window, 3, walks)
+    reference = model_and_batch(device, width, window, 3, walks)[0]
+    train_with_ring(ringed, batch)
+    BatchedTrainer(reference)(batch)
+    assert_close(ringed.vectors, gg.to_numpy(reference.vectors), atol=5e-5)
+    assert_close(ringed.contexts, gg.to_numpy(reference.contexts), atol=5e-5)
+
+
+def test_a_seed_repeats_on_any_threads_and_budget_and_no_seed_does_not():
+    g, options = gg.grid_graph(40, 40), {"dim": 48, "walks_per_node": 1, "walk_length": 21}
+    first = gg.deepwalk(g, seed=3, **options)
+    for setting in ({"threads": 1}, {"threads": 3}, {"threads": 8}, {"memory": "950kB"}):
+        with gg.config(**setting):
+            assert_equal(gg.deepwalk(g, seed=3, **options), first)
+    assert (gg.deepwalk(g, **options) != first).any()
+
+
+def test_rounds_do_not_overshoot_in_tiny_components():
+    g = gg.Graph.from_edges(range(0, 600, 2), range(1, 600, 2))
+    with gg.config(threads=1):
+        rounds, in_turn = (gg.deepwalk(g, dim=32, deterministic=d, seed=0) for d in (True, False))
+    assert np.linalg.norm(rounds) == pytest.approx(np.linalg.norm(in_turn), rel=0.1)
 
 
 def test_windows_reach_as_in_word2vec(device):

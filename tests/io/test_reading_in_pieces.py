@@ -12,6 +12,7 @@ import pytest
 
 import gpugraph as gg
 from gpugraph.distributed.parts import _SORTED_AT_ONCE
+from gpugraph.io.edges.name_table import HashedNames, NameTable
 from tests.support import assert_close, dense, edge_dict, polars
 
 _ROWS = np.random.default_rng(0).integers(60, size=(400, 2)).tolist()
@@ -137,3 +138,25 @@ def test_a_worker_sorts_a_long_part_in_stretches(tmp_path):
     sums = np.bincount(30 * source + target, table["weight"]).reshape(30, 30)
     g = gg.distributed.read_graph(path, directed=True, duplicates="sum")
     assert_close(dense(g.to("cpu")), sums, 1e-9)
+
+
+def test_names_with_equal_hashes_stay_apart():
+    names = ["", "a", "ab", "b", "ab", "", "é", "a"]
+    piece, table = HashedNames(pa.array(["skipped", *names], pa.large_string())[1:]), NameTable()
+    piece.hashes[:] = 2**32 - 1
+    codes = np.concatenate([table.codes_of(piece) for _ in range(3)])
+    assert table.names().to_pylist() == ["", "a", "ab", "b", "é"]
+    assert table.names().take(codes).to_pylist() == 3 * names
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " ", ";"])
+@pytest.mark.parametrize(
+    "row", ["{0}{1}{2}", " {0}{1}{2}", "{0} {1}{2}", "{0}{1}{2}\u00a0", "{1}\n{0}{1}{2}"]
+)
+def test_one_untidy_row_among_plain_names(tmp_path, separator, row):
+    pairs = [(f"n{u}", f"n{v}") for u, v in _ROWS]
+    lines = [
+        (row if i == 200 else "{0}{1}{2}").format(u, separator, v) for i, (u, v) in enumerate(pairs)
+    ]
+    (tmp_path / "a.txt").write_text("\n".join([f"source{separator}target", *lines]))
+    assert set(edge_dict(gg.read_graph(tmp_path / "a.txt", directed=True))) == set(pairs)

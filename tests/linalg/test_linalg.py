@@ -28,7 +28,7 @@ def random_matrix(n, seed):
 
 @pytest.mark.parametrize(("dtype", "atol"), [("float64", 1e-10), ("float32", 2e-3)])
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("columns", [(), (1,), (3,), (37,)])
+@pytest.mark.parametrize("columns", [(), (1,), (3,), (37,), (144,)])
 def test_products_span_tiles_with_hubs_and_empty_rows(device, columns, weighted, dtype, atol):
     rng, n = np.random.default_rng(0), 12_000
     lengths = np.zeros(n, int)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gpugraph as gg
+from gpugraph.links import overlap_search
 from gpugraph.links.catalogue import SCORES
 from gpugraph.links.local import LOCAL
 from tests.devices.stand_in import at_most
@@ -199,3 +200,24 @@ def test_the_host_waits_for_no_node():
     for score in ("adamic_adar", on("stand-in", np.ones((512, 4)))):
         with at_most(waits=4):
             gg.top_links(g, 5, score=score)
+
+
+@pytest.mark.parametrize(
+    "name", ["common_neighbors", "adamic_adar", "resource_allocation", "jaccard"]
+)
+@pytest.mark.parametrize("limit", [2.0**63, 2.0**58], ids=["one word", "two words"])
+def test_sources_of_every_size_get_the_same_links(device, name, limit, monkeypatch):
+    monkeypatch.setattr(overlap_search, "_MOST_OF_A_SMALL", {1: 40, 32: 40})
+    monkeypatch.setattr(overlap_search, "_FEWEST_OF_A_LARGE", {1: 80, 32: 80})
+    monkeypatch.setattr(overlap_search, "_MOST_IN_A_WORD", 0.99 * limit)
+    g = gg.Graph.from_networkx(nx.barabasi_albert_graph(70, 3, seed=0), device=device)
+    for candidates in (None, range(5, 60)):
+        best = gg.top_links(g, 4, score=name, candidates=candidates)
+        assert_same_links(best, by_sorting(g, score_table(g, name), 4, None, candidates), 1e-15)
+
+
+@pytest.mark.parametrize("name", ["adamic_adar", "resource_allocation"])
+def test_a_sum_too_large_for_one_word_is_exact(device, name):
+    g = edges([(hub, middle) for hub in (0, 1) for middle in range(2, 102)], device)
+    best = gg.top_links(g, 1, score=name, nodes=[0])
+    assert_close(best.scores, [100 / np.log(2) if name == "adamic_adar" else 50], 0, 1e-15)

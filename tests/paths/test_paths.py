@@ -242,3 +242,22 @@ def test_a_long_thin_graph_costs_no_wait_or_launch_per_level(weighted):
         gg.betweenness_centrality(g, sources=0, weighted=weighted)
     with at_most(waits=20, launches=30):
         gg.harmonic_centrality(g, sources=0, weighted=weighted)
+
+
+@pytest.mark.usefixtures("_both_kinds_of_step")
+@pytest.mark.parametrize("directed", [False, True])
+def test_searches_that_change_direction_twice(device, directed):
+    """Two dense parts with a path between them, a hub, isolated nodes, and nodes with no in-edge."""
+    random = np.random.default_rng(0)
+    pairs = [*random.integers(60, size=(900, 2)), *(100 + random.integers(50, size=(500, 2)))]
+    pairs += [(node, node + 1) for node in (59, *range(60, 100))] + [
+        (0, 150),
+        (160, 161),
+        (162, 120),
+    ]
+    pairs += [(150, leaf) for leaf in range(170, 260)]
+    g = edges(pairs, device, directed=directed, nodes=301)
+    sources = [0, 59, 150, 162, 300, *range(100, 106)]
+    expected = dijkstra(g.to("cpu").to_sparse(), indices=sources)
+    assert_equal(gg.shortest_path_lengths(g, sources), expected)
+    assert_equal(gg.shortest_path_lengths(g, 0), expected[0])

@@ -143,3 +143,15 @@ def test_orbits_free_the_edge_counts_that_they_are_done_with():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100 * g.n_edges
+
+
+@pytest.mark.parametrize("paths", [0, 10**6], ids=["ranked", "in order"])
+def test_both_ways_of_counting_triangles_match_networkx(device, paths, monkeypatch):
+    monkeypatch.setattr("gpugraph.subgraphs.plain_triangles._MOST_PATHS_PER_ENTRY", paths)
+    check_against_networkx(random_networkx(60, 700, False, True, seed=1), device)
+
+
+def test_the_tallies_of_several_threads_add_up():
+    graph = nx.powerlaw_cluster_graph(9000, 3, 0.6, seed=0)
+    with gg.config(threads=4):
+        check_against_networkx(graph, "cpu")

@@ -19,12 +19,14 @@ from gpugraph.bench.jobs import DEFAULT, JOBS, chosen_jobs
 from gpugraph.bench.measure import Measurement, Skip, measure
 from gpugraph.bench.record import describe_machine, write_record
 from gpugraph.bench.table import Table, notes
+from gpugraph.bench.timing import busy_cores
 from gpugraph.cli.app import command, worded_for
 from gpugraph.cli.graph_input import GRAPH_HELP, GraphInput, check_output
 from gpugraph.cli.plots import plot_option, save_plot
 from gpugraph.graph.build import real_dtype
 
 _DEFAULT_SCALES = "16,18,20"
+_FEWEST_BUSY_CORES = 0.5
 _SCALES = range(2, 31)
 _SCALES_HELP = (
     "The scales of the R-MAT graphs to generate when no file is given, such as 22 or 16-20. Scale "
@@ -53,6 +55,9 @@ def bench(
         typer.Option("--json", help="Save results and machine details as JSON.", metavar="FILE"),
     ] = None,
     plot: Annotated[Path | None, plot_option("the times, or the speed at each scale")] = None,
+    peers: Annotated[
+        bool, typer.Option(help="Also time the other libraries that are installed.")
+    ] = True,
     device: Annotated[
         str | None, typer.Option(help=_DEVICE_HELP, rich_help_panel="Machine", show_default=False)
     ] = None,
@@ -73,8 +78,14 @@ def bench(
     else:
         graphs = iter([(graph.name, _read(given, graph))])
 
+    if (busy := busy_cores()) > max(_FEWEST_BUSY_CORES, settings.threads / 10):
+        print(
+            f"warning: other programs are keeping {busy:.1f} of the {settings.threads} cores "
+            "busy, so the times will be too long and will vary",
+            file=sys.stderr,
+        )
     bandwidths = {backend: copy_bandwidth(backend) for backend in backends}
-    machine = describe_machine(bandwidths)
+    machine = describe_machine(bandwidths) | {"busy_cores": busy}
     for name, about in machine["devices"].items():
         threads = f", {settings.threads} threads" * (name == HOST.name)
         speed = format_bytes(about["copy_bytes_per_second"])
@@ -82,7 +93,7 @@ def bench(
     outcomes: list[Measurement | Skip] = []
     finished = False
     try:
-        _run_jobs(graphs, chosen, bandwidths, outcomes)
+        _run_jobs(graphs, chosen, bandwidths, peers, outcomes)
         finished = True
     finally:  # save the measurements so far, even after Ctrl-C or an error
         rows = [row for row in outcomes if isinstance(row, Measurement)]
@@ -158,6 +169,7 @@ def _run_jobs(
     graphs: Iterator[tuple[str, gg.Graph | MemoryError]],
     jobs: list[str],
     bandwidths: dict[Backend, float],
+    peers: bool,
     outcomes: list[Measurement | Skip],
 ) -> None:
     """Run each job on each graph. Print each outcome and append it to `outcomes` at once."""
@@ -169,7 +181,7 @@ def _run_jobs(
             continue
         _show(f"\n{name}: {g.n_nodes:,} nodes, {g.n_edges:,} edges\n{table.heading()}")
         for job in jobs:
-            for outcome in measure(name, g, job, bandwidths):
+            for outcome in measure(name, g, job, bandwidths, peers):
                 if isinstance(outcome, Skip):
                     outcome = replace(outcome, reason=worded_for(["bench"], outcome.reason))
                 outcomes.append(outcome)
