@@ -119,7 +119,7 @@ def umap(setting: Setting) -> Iterator[Row]:
 
     x, y = _fashion(setting)
     names = ["umap-learn, compatibility_layout=False", "umap-learn, default"]
-    models = [
+    models: list[Any] = [
         gg.manifold.UMAP(exact=False),
         *(UMAP(random_state=0, compatibility_layout=old) for old in (False, True)),
     ]

@@ -154,8 +154,10 @@ def _pyg(g: Graph, features: np.ndarray, classes: np.ndarray) -> Call:
 
     torch.set_num_threads(settings.threads)
     x, y, matrix = torch.from_numpy(features), torch.from_numpy(classes), g.to_sparse()
-    parts = (torch.from_numpy(each.astype(np.int64)) for each in (matrix.indptr, matrix.indices))
-    edges = torch.sparse_csr_tensor(*parts, torch.ones(matrix.nnz), matrix.shape)
+    starts, ends = (
+        torch.from_numpy(each.astype(np.int64)) for each in (matrix.indptr, matrix.indices)
+    )
+    edges = torch.sparse_csr_tensor(starts, ends, torch.ones(matrix.nnz), matrix.shape)
 
     def fit() -> None:
         model = GCN(x.shape[1], HIDDEN, 2, int(y.max()) + 1, cached=True)

@@ -118,6 +118,28 @@ def _fetch_ahead(offsets: Array, indices: Array, queue: Array, place: Any, tail:
 
 
 @helper
+def _mark_level(now: Array, bounds: Array, queue: Array, seen: Array) -> None:
+    """On the CPU, mark the other level in a bitmap, which unlike the levels stays in the cache."""
+    if LANES == 1:
+        for word in range(len(seen) // 2):
+            seen[uint64(word)] = 0
+        for place in range(bounds[now[_OTHER_LEVEL]], bounds[now[_OTHER_LEVEL] + 1]):
+            node = queue[uint64(place)]
+            seen[uint64(node >> 5)] |= 1 << (node & 31)
+
+
+@helper
+def _is_marked(seen: Array, node: Any) -> Any:
+    return uint64(seen[node >> uint32(5)] >> (node & uint32(31))) & uint64(1)
+
+
+@helper
+def _or_nearby(hit: Any, node: Any) -> Any:
+    """Return `node` if `hit` is 1, and otherwise one of the first nodes, which are in the cache."""
+    return uint64(node) & (uint64(0) - hit | uint64(255))
+
+
+@helper
 def _push(
     now: Array,
     part: Any,
@@ -126,6 +148,7 @@ def _push(
     indices: Array,
     level: Array,
     queue: Array,
+    seen: Array,
     values: Array,
 ) -> None:
     """Add the value of each node in the finished level to its neighbours in the new level."""
@@ -142,7 +165,8 @@ def _push(
         for entry in range(offsets[node] + (lane() & (group - 1)), offsets[node + 1], group):
             other = uint32(indices[uint64(entry)])
             if LANES == 1:
-                values[other] += value * float64(level[other] == wanted)
+                hit = _is_marked(seen, other)
+                values[_or_nearby(hit, other)] += value * float64(hit)
             elif level[other] == wanted:
                 atomic_add(values, other, value)
 
@@ -156,6 +180,7 @@ def _pull(
     indices: Array,
     level: Array,
     queue: Array,
+    seen: Array,
     values: Array,
 ) -> None:
     """Add to each node in the new level the values of its neighbours in the finished level."""
@@ -173,7 +198,8 @@ def _pull(
             for entry in range(offsets[node] + member, offsets[node + 1], group):
                 other = uint32(indices[uint64(entry)])
                 if LANES == 1:
-                    total += values[other] * float64(level[other] == wanted)
+                    hit = _is_marked(seen, other)
+                    total += values[_or_nearby(hit, other)] * float64(hit)
                 elif level[other] == wanted:
                     total += values[other]
         total = group_sum(total, group)
@@ -268,6 +294,8 @@ def _step(
     forward: Any,
     position: Row,
     queue: Row,
+    bounds: Row,
+    seen: Row,
     scale: Row,
     values: Row,
 ) -> None:
@@ -276,10 +304,12 @@ def _step(
     `offsets` and `indices` list the neighbours from which each node receives values in this sweep.
     `out_offsets` and `out_indices` list the neighbours to which it sends them.
     """
+    if now[_METHOD] != _PULL_SCALED:
+        _mark_level(now, bounds, queue, seen)
     if now[_METHOD] == _PUSH:
-        _push(now, part, parts, out_offsets, out_indices, position, queue, values)
+        _push(now, part, parts, out_offsets, out_indices, position, queue, seen, values)
     elif now[_METHOD] == _PULL:
-        _pull(now, part, parts, offsets, indices, position, queue, values)
+        _pull(now, part, parts, offsets, indices, position, queue, seen, values)
     else:
         _pull_scaled(
             now,
@@ -338,7 +368,7 @@ def sweep_both_ways(
         arguments: dict[str, Any] = {"out_offsets": takers.offsets, "out_indices": takers.indices}
         arguments |= {"layers": layers.state, "queue": layers.queue, "bounds": layers.bounds}
         arguments |= {"position": position, "scale": counts.scale, "values": values, "slack": slack}
-        state = new_state(backend, searches)
+        state, arguments["seen"] = new_state(backend, searches), layers.seen
         run_search(
             _SWEEP,
             givers,

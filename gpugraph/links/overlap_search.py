@@ -139,7 +139,7 @@ class _Search:
                 backend, matrix.offsets, xp.take(self.sources, chosen[some])
             )
             middles, sums = xp.take(matrix.indices, entries), backend.zeros((count, length), dtype)
-            launch = partial(backend.launch, **self._constants)
+            launch: Any = partial(backend.launch, **self._constants)
             launch(add_paths_of_large, middles.shape[0], middles, owners, *self._hops, sums)
             launch(
                 best_of_large,

@@ -320,4 +320,4 @@ def test_the_spread_compares_the_slowest_warm_call_with_the_best(bench, monkeypa
 def test_a_busy_machine_gets_a_warning(run, monkeypatch, percent):
     monkeypatch.setattr("psutil.cpu_percent", lambda seconds: percent)
     outcome = run("bench --scales 4 --jobs bfs --device cpu")
-    assert ("other programs are keeping" in outcome.notes) == bool(percent)
+    assert ("other programs are keeping" in outcome.text) == bool(percent)

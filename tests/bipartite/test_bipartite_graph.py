@@ -171,9 +171,10 @@ def test_a_projection_keeps_the_most_similar_nodes(score, device):
     assert_close(both, np.maximum(dense(right), dense(right).T))
 
 
-@pytest.mark.parametrize("score", ["salton", "jaccard", "adamic_adar"])
+@pytest.mark.parametrize("score", ["salton", "jaccard", "adamic_adar", "overlap_coefficient"])
 def test_only_the_start_of_a_hub_is_read(score, device, monkeypatch):
     monkeypatch.setattr(overlap_search, "_SHORTEST_SORTED_HUB", 8)
+    monkeypatch.setattr(overlap_search, "_MOST_OF_A_SMALL", {1: 0, 32: 0})
     rng, matrix = np.random.default_rng(0), np.zeros((200, 300))
     matrix[rng.integers(0, 200, 400), rng.integers(0, 300, 400)] = matrix[:, 0] = 1
     _assert_projects(matrix, graph_of(matrix, device).project("left", score=score, k=2), score, 2)

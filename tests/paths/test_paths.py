@@ -247,7 +247,7 @@ def test_a_long_thin_graph_costs_no_wait_or_launch_per_level(weighted):
 @pytest.mark.usefixtures("_both_kinds_of_step")
 @pytest.mark.parametrize("directed", [False, True])
 def test_searches_that_change_direction_twice(device, directed):
-    """Two dense parts with a path between them, a hub, isolated nodes, and nodes with no in-edge."""
+    """Two dense parts with a path between them, a hub, isolated nodes, and one with no in-edge."""
     random = np.random.default_rng(0)
     pairs = [*random.integers(60, size=(900, 2)), *(100 + random.integers(50, size=(500, 2)))]
     pairs += [(node, node + 1) for node in (59, *range(60, 100))] + [

@@ -85,7 +85,8 @@ def bench(
             file=sys.stderr,
         )
     bandwidths = {backend: copy_bandwidth(backend) for backend in backends}
-    machine = describe_machine(bandwidths) | {"busy_cores": busy}
+    machine = describe_machine(bandwidths)
+    machine["busy_cores"] = busy
     for name, about in machine["devices"].items():
         threads = f", {settings.threads} threads" * (name == HOST.name)
         speed = format_bytes(about["copy_bytes_per_second"])
