@@ -159,7 +159,7 @@ def node2vec(
     fill_centred(backend, stream(seed, "vectors"), vectors, dim, dim**-0.5)
     in_flight = _windows_in_flight(backend, corpus.visits)
     noise = noise_table(backend, corpus.visits)
-    model = Model(backend, vectors, contexts, noise, window, negatives, in_flight)
+    model = Model(backend, vectors, contexts, noise, window, negatives, in_flight, rate)
     train = BatchedTrainer(model) if solver == "batched" else FusedTrainer(model, deterministic)
 
     if earlier is not None:

@@ -57,6 +57,7 @@ class Model:
     window: int
     negatives: int
     in_flight: int  # the largest number of windows that may be trained at the same time
+    first_rate: float = 0.025
 
     @property
     def constants(self) -> dict[str, int]:

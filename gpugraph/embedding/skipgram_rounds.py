@@ -11,7 +11,7 @@ launch draw the tasks of all rounds in order, and each task waits until the phas
 
 from typing import Any
 
-from gpugraph.backend import Array
+from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import (
     STRIP,
     allow_interrupt,
@@ -48,7 +48,10 @@ from gpugraph.kernels.random import draw
 WINDOW, TARGETS, STRIPS, HELD, SCORES = (constant() for _ in range(5))
 
 MOST_WALKS = 32  # in a round
-_MOST_RUN = 8  # windows of one walk in a round; they share nodes, so their stale updates add up
+_MOST_RUN = 8  # windows of one walk in a round
+_SPAN, _MOST_STALE = 16, 20  # the latter bounds a run times the visits to a node in the former
+_SAFE_RATE = 0.025  # these limits suit this learning rate, and shrink for a higher one
+_CAUTION = 2  # all windows of a round are stale, whereas lock-free ones seldom are
 _FEWEST_SHARED = 32  # with fewer windows in a round, threads would mostly wait
 _TASKS_PER_THREAD = 2
 _NODES_AHEAD = 4
@@ -57,15 +60,17 @@ _FIRST, _SIZE, _TARGETS = range(3)  # the columns of a window's plan
 
 
 @helper
-def _plan_run(walk: Array, walk_key: Any, noise: Array, first_centre: Any, plans: Array) -> None:
-    """Draw consecutive windows of one walk. Those past its end have a size of 0."""
+def _plan_run(
+    walk: Array, walk_key: Any, noise: Array, first_centre: Any, run: Any, plans: Array
+) -> None:
+    """Draw `run` consecutive windows of one walk. The other plans get a size of 0."""
     length = length_of(walk)
     for i in range(len(plans)):
         centre = min(first_centre + i, length - 1)
         reach = reach_at(walk_key, centre)
         plans[i, _FIRST] = max(centre - reach, 0)
         size = min(centre + reach, length - 1) - plans[i, _FIRST]
-        plans[i, _SIZE] = size * int64(first_centre + i < length)
+        plans[i, _SIZE] = size * int64(first_centre + i < length and i < run)
         for k in range(TARGETS):
             plans[i, _TARGETS + k] = target_at(walk, noise, walk_key, centre, k)
 
@@ -180,6 +185,7 @@ def _train_in_rounds(
     counters: Array,
     scorers: int,
     updaters: int,
+    runs: Array,
     walks: Array,
     numbers: Array,
     key: Any,
@@ -191,15 +197,19 @@ def _train_in_rounds(
     plans: Array,
     steps: Array,
 ) -> None:
-    together, run = len(plans), width(plans)
-    runs = -(-width(walks) // run)
+    together, group, first_turn = len(plans), 0, 0
     while True:
-        allow_interrupt(run * together * HELD)  # here, since others wait for a task that is drawn
+        allow_interrupt(
+            _MOST_RUN * together * HELD
+        )  # here, since others wait for a task that is drawn
         turn, task = divmod(atomic_add(counters, _DRAWN, 1), scorers + updaters)
-        base, centre = turn // runs * together, turn % runs * run
-        count = min(together, len(walks) - base)
-        if count <= 0:
+        while group < len(runs) and (turn - first_turn) * runs[group] >= width(walks):
+            first_turn += -(-width(walks) // runs[group])
+            group += 1
+        if group == len(runs):
             return
+        base, run = group * together, runs[group]
+        centre, count = (turn - first_turn) * run, min(together, len(walks) - base)
         wait_for_done(
             counters, _DONE, turn * (scorers + updaters) + scorers * int64(task >= scorers)
         )
@@ -207,7 +217,7 @@ def _train_in_rounds(
         if task < scorers:
             first, end = count * task // scorers, count * (task + 1) // scorers
             for i in range(first, end):
-                _plan_run(some[i], draw(key, numbers[base + i]), noise, centre, plans[i])
+                _plan_run(some[i], draw(key, numbers[base + i]), noise, centre, run, plans[i])
             for i in range(first, end):
                 walk_rate = float32(rate + float64(base + i) * slope)
                 _score_run(some, i, end, walk_rate, centre, vectors, contexts, plans, steps)
@@ -219,11 +229,43 @@ def _train_in_rounds(
         count_done(counters, _DONE)
 
 
+@kernel("thread")
+def _most_returns(start: int, stop: int, walks: Array, together: int, returns: Array) -> None:
+    """Find the most visits to one node within `_SPAN` steps of any walk of each group."""
+    for group in range(start, stop):
+        most = 1
+        for item in range(group * together, min((group + 1) * together, len(walks))):
+            walk = walks[item]
+            for place in range(length_of(walk)):
+                visits = 0
+                for other in range(place, min(place + _SPAN, len(walk))):
+                    visits += walk[uint64(other)] == walk[place]
+                most = max(most, visits)
+        returns[group] = most
+
+
+def _runs_of_groups(
+    backend: Backend, batch: Batch, together: int, longest: int, most_stale: int
+) -> Array:
+    """Choose how many windows of each walk a round takes, for each group of `together` walks.
+
+    The steps of a round are all computed from the same vectors. Where a walk keeps returning to a
+    node, as in a tiny component, that node's steps add up, and a long run would diverge.
+    """
+    xp, count = backend.xp, -(-batch.walks.shape[0] // together)
+    returns = backend.empty(count, xp.int64)
+    cost = 4 * together * batch.walks.shape[1]
+    backend.launch(_most_returns, count, batch.walks, together, returns, cost=cost)
+    return xp.minimum(xp.maximum(most_stale // returns, 1), longest)
+
+
 def train_in_rounds(model: Model, batch: Batch) -> None:
-    """Train on a batch. The size of a round follows from the graph alone."""
+    """Train on a batch. The size of a round follows from the walks alone."""
     backend, xp, shape = model.backend, model.backend.xp, model.constants
-    run = min(_MOST_RUN, model.in_flight)
-    together = min(MOST_WALKS, 1 << (model.in_flight // run).bit_length() - 1)
+    room = min(_SAFE_RATE / model.first_rate, 1) ** 2
+    windows = max(int(room * model.in_flight / _CAUTION), 1)
+    run = min(_MOST_RUN, windows)
+    together = min(MOST_WALKS, 1 << (windows // run).bit_length() - 1)
     threads = min(backend.teams_at_once(), together) if run * together >= _FEWEST_SHARED else 1
     backend.launch(
         _train_in_rounds,
@@ -231,6 +273,7 @@ def train_in_rounds(model: Model, batch: Batch) -> None:
         backend.zeros(2 * _DONE, xp.int64),
         min(together, _TASKS_PER_THREAD * threads),
         min(threads, shape["STRIPS"]),
+        _runs_of_groups(backend, batch, together, run, int(room * _MOST_STALE)),
         batch.walks,
         batch.numbers,
         batch.key,

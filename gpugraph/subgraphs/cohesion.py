@@ -20,7 +20,7 @@ def ranked_graph(g: Graph, job: str) -> Ranked:
 
 def triangles_at_nodes(g: Graph, ranked: Callable[[], Ranked]) -> Array:
     """Count each node's triangles. `ranked` gives the renumbered graph, if that is needed."""
-    matrix = g.storage.matrix
+    matrix = require(g, "counting triangles", undirected=True, on_workers=False).matrix
     if not has_no_hubs(matrix):
         return count_triangles(ranked())
     g.storage.backend.require_memory(20 * g.n_nodes, "counting triangles", "take a subgraph")

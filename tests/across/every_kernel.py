@@ -73,6 +73,7 @@ def _products(device):
         g.storage.backend, block, g.storage.adjacency().operator @ block
     )
     yield gg.pagerank(_chain(device), personalization={0: 1}, steps=1)
+    yield gg.pagerank(_chain(device))
     yield repeated_product._sampled_reads(gg.rmat(5, seed=0, device=device).storage.matrix, 32)
 
 
@@ -93,6 +94,7 @@ def _walks(device):
 def _training(device):
     yield gg.node2vec(_directed(device), solver="batched", **_WALKS)
     yield gg.train_embedding(_chain(device), dim=2, steps=1, seed=0).vectors
+    yield gg.train_embedding(_chain(device), dim=2, similarity="walks", steps=1, seed=0).vectors
 
 
 def _clusters(device):
@@ -107,7 +109,7 @@ def _features(device):
 
 def _hops(device):
     looped = _looped(device)
-    yield gg.triangles(looped)
+    yield gg.clustering_coefficient(looped)
     yield gg.triangles(edges([(0, leaf) for leaf in range(1, 200)], device))
     yield gg.harmonic_centrality(looped)
     yield gg.shortest_path_lengths(looped, 0)

@@ -3,7 +3,9 @@
 import sys
 from collections import Counter
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import count
+from unittest.mock import patch
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -63,7 +65,10 @@ def _pairs(g):
 
 def _walks(g, **options):
     options |= {"dim": 4, "walks_per_node": 1, "window": 1, "negatives": 1, "seed": 0}
-    return gg.deepwalk(g, deterministic=True, **options)
+    with patch.object(
+        import_module("gpugraph.embedding.node2vec"), "_MOST_IN_FLIGHT", 1
+    ):  # so that devices train alike
+        return gg.deepwalk(g, **options)
 
 
 # Each job, and a size in bytes that its batches pass but none of its other arrays.

@@ -48,6 +48,7 @@ def test_pagerank_is_the_same_with_moved_columns(device, sorts_rows, monkeypatch
     expected = gg.pagerank(gg.rmat(10, seed=0))
     monkeypatch.setattr(repeated_product, "_FEWEST_COLUMNS", {1: 0, 32: 0})
     monkeypatch.setattr(repeated_product, "_SORTS_ROWS", sorts_rows)
+    monkeypatch.setattr(repeated_product, "_HOT_SHARE", 0)
     g = gg.rmat(10, seed=0, device=device)
     assert_close(gg.pagerank(g), expected, 1e-12)
     assert g.storage.adjacency()._product._moved is not None

@@ -106,7 +106,10 @@ FAULTS = [
     ("eigenpairs", lambda pairs: (changed(nudge)(pairs[0]), pairs[1])),
     ("eigenpairs", lambda pairs: (pairs[0], changed(lambda y: y.fill(0))(pairs[1]))),
     ("betweenness", changed(nudge)),
-    ("leiden", changed(lambda labels: np.putmask(labels, labels >= 0, np.arange(32) % 16))),
+    (
+        "leiden",
+        changed(lambda labels: np.putmask(labels, labels >= 0, np.arange(32, dtype="i4") % 16)),
+    ),
     ("links", lambda found: (found[0], changed(lambda x: np.multiply(x, 1.01, out=x))(found[1]))),
     ("clusters", changed(lambda labels: labels.fill(0))),
     ("gcn", lambda losses: losses[::-1]),

@@ -84,10 +84,17 @@ def test_a_seed_repeats_on_any_threads_and_budget_and_no_seed_does_not():
     assert (gg.deepwalk(g, **options) != first).any()
 
 
-def test_rounds_do_not_overshoot_in_tiny_components():
-    g = gg.Graph.from_edges(range(0, 600, 2), range(1, 600, 2))
+@pytest.mark.parametrize("rate", [0.025, 0.05])
+@pytest.mark.parametrize(("stars", "leaves"), [(300, 1), (40, 9), (1, 200), (1, 1)])
+def test_rounds_do_not_overshoot_where_walks_keep_returning(stars, leaves, rate):
+    g = edges(
+        [(star, stars + star * leaves + i) for star in range(stars) for i in range(leaves)], "cpu"
+    )
     with gg.config(threads=1):
-        rounds, in_turn = (gg.deepwalk(g, dim=32, deterministic=d, seed=0) for d in (True, False))
+        rounds, in_turn = (
+            gg.deepwalk(g, dim=32, learning_rate=rate, deterministic=d, seed=0)
+            for d in (True, False)
+        )
     assert np.linalg.norm(rounds) == pytest.approx(np.linalg.norm(in_turn), rel=0.1)
 
 

@@ -108,7 +108,8 @@ def test_matrix_market_in_blocks(tmp_path, ending):
 
 
 @pytest.mark.slow
-def test_matrix_market_that_is_cut_short(tmp_path):
+def test_matrix_market_that_is_cut_short(tmp_path, monkeypatch):
+    monkeypatch.setattr("gpugraph.io.text.reader.BLOCK_BYTES", 50_000)
     lines = [f"{row + 1} {row} {row}" for row in range(1, 200_000)]
     whole = gzip.compress("\n".join([_BANNER, "200000 200000 199999", *lines]).encode(), 1)
     (path := tmp_path / "a.mtx.gz").write_bytes(whole[: len(whole) // 2])

@@ -62,6 +62,9 @@ DOCSTRINGS = [
     "shortest_paths.weighted",
 ]
 MARKED_BY_THE_BACKEND = ["cycles", "minors.contraction"]
+# NetworkX's tests never get a result from these, or only after a call that is not served.
+UNTESTED = {"generic_bfs_edges", "overall_reciprocity"}
+AFTER_A_FALLBACK = {"has_path", "is_negatively_weighted"}
 # 500 cases of one comparison would take a minute.
 MOST_OF_THEM = "not test_use_bounds_on_off_consistency or 0.4-16"
 
@@ -108,12 +111,14 @@ def functions_reached(folder, modules, **settings):
 @pytest.mark.slow
 def test_networkx_passes_with_no_fallback_and_reaches_every_function(tmp_path):
     modules = [*TESTS, *DOCSTRINGS, *MARKED_BY_THE_BACKEND]
-    assert functions_reached(tmp_path, modules) == set(SERVED)
+    assert functions_reached(tmp_path, modules) == set(SERVED) - UNTESTED - AFTER_A_FALLBACK
 
 
 @pytest.mark.slow
 def test_networkx_passes_to_the_end_of_each_test_with_the_fallback(tmp_path):
-    assert functions_reached(tmp_path, TESTS, NETWORKX_FALLBACK_TO_NX="True") == set(SERVED)
+    assert (
+        functions_reached(tmp_path, TESTS, NETWORKX_FALLBACK_TO_NX="True") == set(SERVED) - UNTESTED
+    )
 
 
 if __name__ == "__main__":
