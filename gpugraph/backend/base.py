@@ -5,7 +5,7 @@ of device, so each algorithm is written once.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias, TypeVar
 
@@ -251,6 +251,30 @@ class Backend(ABC):
         written, and the caller must use array operations.
         """
         return False
+
+    def spread(self, array: Array) -> Array:
+        """Put an array with a row for each node where solvers keep theirs.
+
+        This and the next two methods matter for a split graph, whose vectors lie in parts on the
+        workers. A device has one part.
+        """
+        return array
+
+    def each_part(self, function: Callable[..., None], *args: Any) -> None:
+        """Call `function(backend, first_row, *args)` on each part of the arrays among `args`."""
+        function(self, 0, *args)
+
+    def sum_of_parts(self, function: Callable[..., Array], *args: Any) -> Array:
+        """Call `function(backend, *args)` on each part of the arrays, and add up the results."""
+        return function(self, *args)
+
+    def uploads(self, blocks: Sequence[Sequence[np.ndarray]]) -> Iterator[list[Array]]:
+        """Yield each block of NumPy vectors on the device. It is valid until the next is taken.
+
+        A GPU copies a block while it still works on the one before.
+        """
+        for block in blocks:
+            yield [self.from_numpy(each) for each in block]
 
     def has_strips(self, table: Array) -> bool:
         """Return whether kernels may use `load_strip` on the contiguous 2-D array `table`."""

@@ -1,6 +1,6 @@
 """The backend for an NVIDIA GPU. It uses CuPy, and queues its work on the caller's stream."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
@@ -86,6 +86,31 @@ class CudaBackend(Backend):
     ) -> None:
         if items > 0:
             launch_on_gpu(kernel, items, args, max_teams, constants)
+
+    def uploads(self, blocks: Sequence[Sequence[np.ndarray]]) -> Iterator[list[Array]]:
+        work, copying = cupy.cuda.get_current_stream(), cupy.cuda.Stream(non_blocking=True)
+        sizes = [
+            (max(x.size for x in column), column[0].dtype) for column in zip(*blocks, strict=True)
+        ]
+        slots = [
+            [(cupyx.empty_pinned(*each), cupy.empty(*each)) for each in sizes] for _ in range(2)
+        ]
+        copied, used = [copying.record() for _ in slots], [work.record() for _ in slots]
+        try:
+            for number, block in enumerate(blocks):
+                slot, arrays = number % 2, []
+                copied[slot].synchronize()
+                copying.wait_event(used[slot])
+                for source, (pinned, there) in zip(block, slots[slot], strict=True):
+                    pinned[: source.size] = source
+                    arrays.append(there[: source.size])
+                    arrays[-1].set(pinned[: source.size], stream=copying)
+                copied[slot] = copying.record()
+                work.wait_event(copied[slot])
+                yield arrays
+                used[slot] = work.record()
+        finally:
+            copying.synchronize()  # before the pinned memory is freed
 
     def has_strips(self, table: Any) -> bool:
         return super().has_strips(table) and table.data.ptr % 16 == 0

@@ -76,7 +76,8 @@ def katz_centrality(
     >>> gg.katz_centrality(chain, alpha=1.0).round(4)
     array([0.2673, 0.5345, 0.8018])
     """
-    adjacency, xp = g.storage.adjacency(weighted), g.storage.xp
+    adjacency = g.storage.adjacency(weighted)
+    backend, xp = adjacency.backend, adjacency.backend.xp
     stopping = Stopping.checked(tol, max_iter, adjacency.bits)
     if alpha is None:
         Weights(divisor="largest weight").check(adjacency, "Katz centrality")
@@ -89,7 +90,7 @@ def katz_centrality(
         )
     if g.n_nodes:
         x = solution.values / xp.max(xp.abs(solution.values))
-        x = xp.astype(x / norm(g.storage.backend, x), g.storage.real, copy=False)
+        x = xp.astype(x / norm(backend, x), g.storage.real, copy=False)
         solution = replace(solution, values=x)
     stopping.require("Katz centrality", solution)
     return solution if return_info else solution.values

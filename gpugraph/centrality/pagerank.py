@@ -85,17 +85,18 @@ def pagerank(
     >>> gg.pagerank(g, personalization={"a": 1}).round(4)
     array([0.5405, 0.4595, 0.    ])
     """
-    adjacency, xp, alpha = g.storage.adjacency(weighted), g.storage.xp, check_damping(alpha)
+    adjacency, alpha = g.storage.adjacency(weighted), check_damping(alpha)
     stopping = Stopping.checked(tol, max_iter, adjacency.bits)
     if steps is not None:
         stopping = Stopping(-1.0, check_integer("steps", steps, minimum=1))
     elif tol is None and (needed := _LARGEST_ERROR * (1 - alpha)) < stopping.tol:
         # The error can reach tol / (1 - alpha), so lower tol. float32 cannot meet the new value.
         stopping, adjacency = replace(stopping, tol=needed), adjacency.in_float64()
-    backend = adjacency.backend
-    backend.require_memory(12 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
+    backend, xp = adjacency.backend, adjacency.backend.xp
+    backend.require_memory(9 * g.n_nodes * g.dtype.itemsize, "PageRank", "use dtype='float32'")
 
-    v, out = xp.astype(restart_vector(g, personalization), adjacency.real), adjacency.row_sums()
+    v = backend.spread(xp.astype(restart_vector(g, personalization), adjacency.real))
+    out = adjacency.row_sums()
     if steps is None and not g.directed and alpha * adjacency.weight_range[1] > 0:
         start = conjugate_start(adjacency, out, alpha, v, stopping)
     else:

@@ -7,6 +7,8 @@ totals do not depend on the number of threads.
 import math
 from typing import Any
 
+import numpy as np
+
 from gpugraph.backend import Array, Backend
 from gpugraph.backend.intrinsics import LANES, float64, lane, like, team, team_sum, teams, uint64
 from gpugraph.backend.kernel import helper, kernel
@@ -136,6 +138,24 @@ def _over_runs(backend: Backend, step: Any, n: int, *args: Any) -> None:
     backend.launch(step, -(-n // _RUN), *args, cost=2 * _RUN)
 
 
+def _host_sums(backend: Backend, step: Any, count: int, vector: Array, *args: Any) -> np.ndarray:
+    """Launch a kernel with `count` sums. Return them, followed by the number of runs."""
+    sums = backend.empty((count, -(-vector.shape[0] // _RUN)), backend.xp.float64)
+    _over_runs(backend, step, vector.shape[0], vector, *args, sums)
+    return np.append(backend.to_numpy(sums).sum(axis=1), sums.shape[1])
+
+
+def _curvature_of(backend: Backend, degrees: Array, *args: Any) -> Array:
+    """Return the curvature on the device, so that the host need not wait for it."""
+    sums = backend.empty(-(-degrees.shape[0] // _RUN), backend.xp.float64)
+    _over_runs(backend, _curvature, degrees.shape[0], degrees, *args, sums)
+    return backend.xp.sum(sums, keepdims=True)
+
+
+def _turn_part(backend: Backend, first: int, degrees: Array, *args: Any) -> None:
+    _over_runs(backend, _turn, degrees.shape[0], degrees, *args)
+
+
 def power_steps(
     adjacency: Adjacency,
     degrees: Array,
@@ -150,11 +170,10 @@ def power_steps(
     """
     backend, n, follow = adjacency.backend, adjacency.n_rows, adjacency.T.operator
     x, sent = backend.zeros(n, adjacency.real), backend.empty(n, adjacency.real)
-    sums = backend.empty((2, -(-n // _RUN)), backend.xp.float64)
 
     def update(arrived: Array, mass: float) -> list[float]:
-        _over_runs(backend, _power_step, n, arrived, mass, restart, degrees, alpha, x, sent, sums)
-        return backend.to_numpy(sums).sum(axis=1).tolist()
+        args = arrived, mass, restart, degrees, alpha, x, sent
+        return backend.sum_of_parts(_host_sums, _power_step, 2, *args)[:2].tolist()
 
     steps, change, (_, following) = 0, math.inf, update(start, 0.0)
     while change > stopping.tol and steps < stopping.max_steps:
@@ -188,24 +207,22 @@ def conjugate_start(
     r -= degrees * share
     narrow = not adjacency.weighted and largest <= _EXACT_IN_FLOAT32
     degrees = xp.astype(degrees, xp.float32 if narrow else adjacency.real, copy=False)
-    p, runs = backend.zeros(n, degrees.dtype), -(-n // _RUN)
-    parts, sums = backend.empty(runs, xp.float64), backend.empty((3, runs), xp.float64)
+    p = backend.zeros(n, degrees.dtype)
 
     def step(product: Array, squares: float, curvature: Array) -> tuple[float, float, float]:
-        _over_runs(
-            backend, _lower_residual, n, degrees, alpha, p, product, squares, curvature, r, sums
-        )
-        found = backend.to_numpy(sums)
-        new, norm, length = float(found[0].sum()), float(found[1].sum()), float(found[2, 0])
-        _over_runs(backend, _turn, n, degrees, r, length, squares and new / squares, p, x)
-        return new, norm, length
+        args = degrees, alpha, p, product, squares, curvature, r
+        new, norm, lengths, runs = backend.sum_of_parts(
+            _host_sums, _lower_residual, 3, *args
+        ).tolist()
+        backend.each_part(_turn_part, degrees, r, lengths / runs, squares and new / squares, p, x)
+        return new, norm, lengths / runs
 
-    steps, (squares, norm, _) = 0, step(linked, 0.0, backend.zeros(1, xp.float64))
+    steps, (squares, norm, _) = 0, step(linked, 0.0, backend.from_numpy(np.zeros(1)))
     goal = max(stopping.tol / alpha, float(xp.finfo(adjacency.real).eps))
     while goal < norm < math.inf and steps < stopping.max_steps - 1:
         product = adjacency.times(p)
-        _over_runs(backend, _curvature, n, degrees, alpha, p, product, parts)
-        squares, norm, length = step(product, squares, xp.sum(parts, keepdims=True))
+        curvature = backend.sum_of_parts(_curvature_of, degrees, alpha, p, product)
+        squares, norm, length = step(product, squares, curvature)
         steps += 1
         if not length > 0:
             break

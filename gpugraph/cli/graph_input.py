@@ -154,8 +154,7 @@ class GraphInput:
             reading = read_and_report(path, request, progress=sys.stderr.isatty(), **options)
         else:
             self.refuse_scheduler("--largest-component", self.largest_component)
-            parts = split.part_files(path)
-            reading = split.read_and_report(parts, self.scheduler, request, **options)
+            reading = split.read_and_report(path, self.scheduler, request, **options)
         print(_describe(path, reading, self.duplicates), file=report)
         if not self.largest_component:
             return reading

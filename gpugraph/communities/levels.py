@@ -11,6 +11,7 @@ and the in-degree, and each side is multiplied by the opposite one.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -150,27 +151,38 @@ def finest_level(storage: Storage, objective: str, resolution: float, weighted: 
 
 
 def _in_fixed_point(matrix: Csr, largest: float) -> tuple[Csr, int]:
-    """Multiply positive weights by a power of 2 and round them up. Also return the exponent.
-
-    The exponent makes the sum of the weights as large as is safe. A floating-point sum could differ
-    between devices, so it is found from a first, coarser conversion.
-    """
-    backend, xp, weights = matrix.backend, matrix.backend.xp, matrix.values
-    if weights is None or matrix.n_entries == 0:
+    """Convert positive weights to whole numbers. Also return the exponent."""
+    if matrix.values is None or matrix.n_entries == 0:
         return replace(matrix, values=None), 0
+    exponent = fixed_point_exponent(
+        lambda power: in_fixed_point(matrix, power)[1], matrix.n_entries, largest
+    )
+    return in_fixed_point(matrix, exponent)[0], exponent
+
+
+def fixed_point_exponent(total_at: Callable[[int], int], n_entries: int, largest: float) -> int:
+    """Return the exponent that makes the sum of the weights as large as is safe.
+
+    A floating-point sum could differ between devices, so it is found from a first, coarser
+    conversion, whose sum `total_at` gives.
+    """
+    coarse = GAIN_BITS - n_entries.bit_length() - math.frexp(largest)[1]
+    return coarse + GAIN_BITS - 1 - total_at(coarse).bit_length()
+
+
+def in_fixed_point(matrix: Csr, exponent: int) -> tuple[Csr, int]:
+    """Multiply positive weights by a power of 2 and round them up. Also return their sum."""
+    backend, xp = matrix.backend, matrix.backend.xp
     whole = backend.empty(matrix.n_entries, xp.int64)
 
     def convert(some: slice) -> Array:
         half = exponent // 2  # the whole power may be outside the range of float64
-        scaled = xp.astype(weights[some], xp.float64) * 2.0**half * 2.0 ** (exponent - half)
+        scaled = xp.astype(matrix.weights[some], xp.float64) * 2.0**half * 2.0 ** (exponent - half)
         whole[some] = xp.maximum(xp.astype(xp.ceil(scaled), xp.int64), 1)
         return xp.sum(whole[some])
 
-    exponent = GAIN_BITS - matrix.n_entries.bit_length() - math.frexp(largest)[1]
     total = sum(backend.read(*backend.by_rows(convert, matrix.n_entries, 32)))
-    exponent += GAIN_BITS - 1 - total.bit_length()
-    backend.by_rows(convert, matrix.n_entries, 32)
-    return replace(matrix, values=whole), exponent
+    return replace(matrix, values=whole), total
 
 
 def _row_sums(matrix: Csr) -> Array:

@@ -1,5 +1,6 @@
 """Leiden, Louvain and label propagation."""
 
+from functools import partial
 from typing import Any
 
 from gpugraph.backend import Array
@@ -183,7 +184,7 @@ def louvain(
     return _search(g, "Louvain", *options)
 
 
-@algorithm("label propagation", weights=NON_NEGATIVE)
+@algorithm("label propagation", weights=NON_NEGATIVE, on_workers=True)
 def label_propagation(
     g: Graph,
     *,
@@ -251,19 +252,38 @@ def label_propagation(
     labels = backend.arange(g.n_nodes, backend.xp.int32) if start is None else _start(g, start)
     if g.n_nodes == 0:
         return labels
-    # With a resolution of 0, the best community is the one with the most weight.
-    level = _finest_level(g, "label propagation", "cpm", 0.0, weighted)
-    moves = Moves(level, labels)
+    if g.n_nodes > MOST_NODES:
+        raise ValueError(f"label propagation takes up to {MOST_NODES:,} nodes, not {g.n_nodes:,}")
+    state = (g.storage.propagation if g.storage.is_split else partial(_Propagation, g))(
+        weighted, labels
+    )
     with progress_bar(progress, None, "label propagation", "round") as advance:
         for number in range(max_iter):
-            if not (changes := moves.take_round(stream(seed, f"labels {number}")).proposed):
+            if not (changes := state.take_round(stream(seed, f"labels {number}"))):
                 break
             advance(1)
-    labels = number_roots(backend, connected_parts(level, moves.labels))
+    labels = number_roots(backend, state.roots())
     if changes:
         message = f"label propagation still changed {changes:,} labels in round {max_iter:,}"
         raise ConvergenceError(f"{message}; raise max_iter", labels, max_iter, changes)
     return labels
+
+
+class _Propagation:
+    """The labels of a local graph's nodes. A split graph has a class with the same methods."""
+
+    def __init__(self, g: Graph, weighted: bool, labels: Array) -> None:
+        # With a resolution of 0, the best community is the one with the most weight.
+        self._level = _finest_level(g, "label propagation", "cpm", 0.0, weighted)
+        self._moves = Moves(self._level, labels)
+
+    def take_round(self, key: Any) -> int:
+        """Return the number of labels that changed."""
+        return self._moves.take_round(key).proposed
+
+    def roots(self) -> Array:
+        """Return the first node of each node's connected community."""
+        return connected_parts(self._level, self._moves.labels)
 
 
 def _search(

@@ -14,6 +14,7 @@ probability that leaves its expected gain at 0. The hash changes with each round
 that swap their communities in one round are soon in different turns.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,10 +76,14 @@ class Moves:
         self.labels, self._within = labels, within
         self._ledger = level.masses_by_label(labels, 2 * n, 2 * level.sides)
         self._active = level.backend.zeros(2 * n, xp.int8)
+        self.wake_all()
+
+    def wake_all(self) -> None:
+        level, xp, n = self._level, self._level.backend.xp, self._level.n_nodes
         self._active[:n] = xp.astype(self._lengths > 0, xp.int8)
         self._work = level.n_entries + WORK_PER_NODE * n
 
-    def take_round(self, key: np.uint64) -> Round:
+    def take_round(self, key: np.uint64, turns: Iterable[int] = range(TURNS)) -> Round:
         """Let each active node move once. `key` decides the turns and breaks the ties."""
         level, backend, xp = self._level, self._level.backend, self._level.backend.xp
         report, blocks = backend.zeros(2 + TURNS, xp.int64), self._tallies.items
@@ -86,7 +91,7 @@ class Moves:
         state = self.labels, self._ledger, self._active, self._proposals, report
         refining, work = self._within.shape[0] > 0, self._work // TURNS
         args: tuple[Any, ...]
-        for turn in range(TURNS):
+        for turn in turns:
             args = key, turn, *level.edges, level.shift, *costs, self._within, *state
             self._tallies.launch(propose, 4 * work, *args, SIDES=level.sides)
             args, cost = (key, turn, *costs, refining, *state), 1 + min(8, work // blocks)

@@ -6,5 +6,6 @@ needs the `distributed` extra.
 
 from gpugraph.distributed.graph import partition
 from gpugraph.distributed.read import read_graph
+from gpugraph.distributed.results import write_result
 
-__all__ = ["partition", "read_graph"]
+__all__ = ["partition", "read_graph", "write_result"]

@@ -1,13 +1,12 @@
 """The adjacency matrix of a split graph, as a sum with one term on each worker.
 
-Each term is an n x n matrix that is zero outside the worker's range of rows. Vectors stay with the
-caller. To compute `A x`, each worker gets all of `x` and returns its rows of the product. To
-compute `A^T x`, each worker gets its rows of `x` and returns a full vector, and the caller adds
-these up. So a product never moves any edges.
+Each term is an n x n matrix that is zero outside the worker's range of rows. The vectors of a solver
+stay on the workers, and `ghosts.py` multiplies by them. Facts about each node that an algorithm needs
+once, such as the degrees and the components, are returned to the caller.
 """
 
-import math
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property, partial, reduce
 from operator import attrgetter
 from typing import Any
@@ -15,10 +14,13 @@ from typing import Any
 import numpy as np
 
 from gpugraph.backend import HOST, Array, move
+from gpugraph.distributed.backend import SplitBackend
 from gpugraph.distributed.blocks import arrived
-from gpugraph.distributed.workers import Held
+from gpugraph.distributed.ghosts import find_ghosts, multiply
+from gpugraph.distributed.workers import ByRank, Held
 from gpugraph.graph import Adjacency
-from gpugraph.graph.requirements import NotLocalError
+from gpugraph.graph.adjacency import matrix_free_laplacian
+from gpugraph.graph.storage import NotLocalError
 from gpugraph.kernels.components import OpenArcs, strong_roots_of_arcs, weak_roots
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.edge_keys import entry_rows
@@ -27,16 +29,24 @@ from gpugraph.linalg import Operator
 
 
 class SplitAdjacency(Adjacency):
-    """An `Adjacency` whose methods run on the workers and return NumPy arrays."""
+    """An `Adjacency` whose methods run on the workers."""
+
+    backend: SplitBackend
 
     def __init__(
-        self, terms: Held, runs: list[slice], real: Any, symmetric: bool, by_columns: bool = False
+        self,
+        terms: Held,
+        backend: SplitBackend,
+        real: Any,
+        symmetric: bool,
+        by_columns: bool = False,
     ) -> None:
-        """Wrap the terms. `runs` gives their ranges of rows, or of columns if `by_columns`."""
-        self._terms, self._runs = terms, runs
+        """Wrap the terms. With `by_columns`, this is the sum of their transposes."""
+        self.terms, self._runs = terms, backend.layout.runs
         self._symmetric, self._by_columns = symmetric, by_columns
-        self.backend, self.real, self.bits = HOST, real, np.finfo(real).bits
-        self.n_rows, self.entries_here = runs[-1].stop, 0
+        self.backend, self.real, self.bits = backend, real, np.finfo(real).bits
+        self.n_rows, self.entries_here = backend.layout.n, 0
+        self._ghosts: list[Held] = []  # found at the first product
         facts = terms.ask(attrgetter("n_entries", "weighted", "weight_range"))
         self.n_entries, self.weighted = sum(count for count, _, _ in facts), facts[0][1]
         ends = [end for count, _, weights in facts if count for end in weights] or [0.0]
@@ -46,9 +56,13 @@ class SplitAdjacency(Adjacency):
     def matrix(self) -> Csr:  # type: ignore[override]
         raise NotLocalError.of("this job")
 
-    def _derived(self, function: Callable[..., Adjacency], *args: Any) -> "SplitAdjacency":
-        terms = self._terms.derive(function, *args)
-        return SplitAdjacency(terms, self._runs, self.real, self._symmetric, self._by_columns)
+    def _derived(
+        self, function: Callable[..., Adjacency], *args: Any, real: Any = None
+    ) -> "SplitAdjacency":
+        terms = self.terms.derive(function, *args)
+        return SplitAdjacency(
+            terms, self.backend, real or self.real, self._symmetric, self._by_columns
+        )
 
     @property
     def T(self) -> Adjacency:
@@ -56,29 +70,42 @@ class SplitAdjacency(Adjacency):
 
     @cached_property
     def _transposed(self) -> Adjacency:
-        terms = self._terms.derive(attrgetter("T"))
-        return SplitAdjacency(terms, self._runs, self.real, False, not self._by_columns)
+        other = copy(self)  # it shares the terms and their ghosts
+        other._by_columns = not self._by_columns
+        for cached in ("_transposed", "_without_loops"):
+            vars(other).pop(cached, None)
+        return other
 
     @property
     def operator(self) -> Operator:
-        return Operator(HOST, self._multiply, None if self._symmetric else lambda: self.T.operator)
+        return Operator(
+            self.backend, self._times, None if self._symmetric else lambda: self.T.operator
+        )
 
     def times(self, x: Array) -> Array:
-        return self._multiply(x.astype(self.real, copy=False))
+        return self._times(x, self.real)
 
-    def _multiply(self, x: Array) -> Array:
-        if self._by_columns:
-            return _added(self._terms.ask_each(_times_part, [(x[r], r) for r in self._runs]))
-        return self._per_row(_times, x)
+    def _times(self, x: Array, dtype: Any = None) -> Any:
+        if not self._ghosts:
+            self._ghosts.append(find_ghosts(self.terms.derive(attrgetter("matrix")), self._runs))
+        return multiply(self.backend.layout, self._ghosts[0], self._by_columns, x, dtype)
+
+    def row_sums(self) -> Any:
+        if self.weighted or self._by_columns:
+            return self.operator @ self.ones()
+        own = ByRank(self._runs.__getitem__)
+        return self.backend.layout.new([self.n_rows], self.real, 0, _own_lengths, self.terms, own)
 
     def _per_row(self, function: Callable[..., Array], *arrays: Array) -> Array:
         """Apply a function that gives a value for each row to every term, and add the results.
 
         The function must give 0 for an empty row.
         """
-        runs = [slice(0, self.n_rows)] * len(self._runs) if self._by_columns else self._runs
-        parts = self._terms.ask_each(_in_rows, [(rows, function, *arrays) for rows in runs])
-        return _added(parts) if self._by_columns else np.concatenate(parts)
+        if self._by_columns:
+            return reduce(np.add, self.terms.ask(_of_transpose, function, *arrays))
+        return np.concatenate(
+            self.terms.ask_each(_in_rows, [(rows, function, *arrays) for rows in self._runs])
+        )
 
     @cached_property
     def _without_loops(self) -> Adjacency | None:
@@ -86,21 +113,26 @@ class SplitAdjacency(Adjacency):
         return None if rest.n_entries == self.n_entries else rest
 
     def in_float64(self) -> Adjacency:
-        if self.bits == 64:
-            return self
-        terms = self._terms.derive(Adjacency.in_float64)
-        return SplitAdjacency(terms, self._runs, np.float64, self._symmetric, self._by_columns)
+        return self if self.bits == 64 else self._derived(Adjacency.in_float64, real=np.float64)
+
+    def in_shares(self, largest: float) -> Adjacency:
+        return self._derived(Adjacency.in_shares, largest, real=np.float32)
+
+    def reweighted(self, weigh: Callable[..., Array], *vectors: Array) -> Adjacency:
+        terms = self.terms.derive(_reweighted, weigh, *map(np.asarray, vectors))
+        return SplitAdjacency(terms, self.backend, self.real, False)
 
     def gathered(self) -> Csr:
-        terms = self._terms.ask(_entries)
-        rows, columns, values = (np.concatenate(each) for each in zip(*terms, strict=True))
+        terms = self.terms.ask(_entries)
+        *ends, values = (np.concatenate(each) for each in zip(*terms, strict=True))
+        rows, columns = ends[:: -1 if self._by_columns else 1]
         return from_entries(HOST, rows, columns, values, self.n_rows)
 
-    def positive(self) -> Adjacency:
+    def positive(self) -> "SplitAdjacency":
         return self if self.weight_range[0] > 0 else self._derived(Adjacency.positive)
 
     def within(self, parts: Array) -> Adjacency:
-        return self._derived(_on_device, Adjacency.within, parts)
+        return self._derived(_on_device, Adjacency.within, np.asarray(parts))
 
     def row(self, index: int) -> Array:
         return self.T.operator @ (np.arange(self.n_rows) == index).astype(self.real)
@@ -120,7 +152,7 @@ class SplitAdjacency(Adjacency):
         The merge finds the components of a small graph, which links each node to the root that each
         worker found for it.
         """
-        found = self._terms.ask(_in_rows, slice(0, self.n_rows), Adjacency.weak_roots)
+        found = self.terms.ask(_in_rows, slice(0, self.n_rows), Adjacency.weak_roots)
         offsets = len(found) * np.arange(self.n_rows + 1)
         return weak_roots(Csr(HOST, offsets, np.stack(found, axis=1).ravel(), None), False)
 
@@ -129,7 +161,7 @@ class SplitAdjacency(Adjacency):
 
     @cached_property
     def _strong_roots(self) -> Array:
-        return strong_roots_of_arcs(HOST, self.n_rows, partial(_SplitArcs, self._terms))
+        return strong_roots_of_arcs(HOST, self.n_rows, partial(_SplitArcs, self.terms))
 
     @cached_property
     def has_cycle(self) -> bool:
@@ -138,15 +170,18 @@ class SplitAdjacency(Adjacency):
         return self.on_cycles().weight_range[1] > 0
 
     def unit_laplacian(self, scale: Array) -> tuple[Operator, Array]:
-        """Return the scaled Laplacian as a matrix-free operator, and the factor it was divided by.
+        return matrix_free_laplacian(self, scale)
 
-        Storing it as a matrix would take three times the memory of the blocks.
-        """
-        links = self.loopless.in_float64()
-        diagonal = links.degrees() * scale**2
-        top = diagonal.max()
-        middle, side = diagonal / top, Operator.diagonal(HOST, scale / math.sqrt(top))
-        return Operator.diagonal(HOST, middle) + -1.0 * (side @ links.operator @ side), top
+    def deflation(self, null: Array, labels: Array, members: Csr) -> Callable[[Array], Array]:
+        """Use a dense block of the null vectors, since a solver runs only if there are few."""
+        block = self.backend.spread(null[:, None] * (labels[:, None] == np.arange(members.n_rows)))
+
+        def deflate(x: Array) -> Array:
+            x = self.backend.spread(x)
+            x -= block @ (block.T @ x)
+            return x
+
+        return deflate
 
     def laplacian_preconditioner(self, scale: Array, held: int) -> tuple[None, int]:
         """Return no preconditioner, since the multilevel one needs the whole matrix."""
@@ -158,6 +193,7 @@ class _SplitArcs(OpenArcs):
 
     def __init__(self, terms: Held, rank: Array) -> None:
         self._arcs = terms.derive(_on_device, _open_arcs, rank)
+        self._arcs.recipe = None
 
     def count(self) -> int:
         return sum(self._arcs.ask(OpenArcs.count))
@@ -179,13 +215,6 @@ class _SplitArcs(OpenArcs):
         self._arcs.ask(_on_device, OpenArcs.keep_within, groups)
 
 
-def _added(terms: list[Array]) -> Array:
-    total = terms[0].copy()
-    for term in terms[1:]:
-        total += term
-    return total
-
-
 # The functions below run on the workers.
 
 
@@ -203,14 +232,17 @@ def _entries(term: Adjacency) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return entry_rows(matrix), matrix.indices, values
 
 
-def _times(term: Adjacency, x: Array) -> Array:
-    return term.operator @ x
+def _of_transpose(term: Adjacency, function: Callable[..., Array], *arrays: Array) -> Array:
+    return move(_on_device(term.T, function, *arrays), HOST)
 
 
-def _times_part(term: Adjacency, part: np.ndarray, rows: slice) -> np.ndarray:
-    x = np.zeros((term.n_rows, *part.shape[1:]), part.dtype)
-    x[rows] = part
-    return move(term.operator @ term.backend.from_numpy(x), HOST)
+def _own_lengths(term: Adjacency, rows: slice) -> Array:
+    offsets = term.matrix.offsets
+    return offsets[rows.start + 1 : rows.stop + 1] - offsets[rows]
+
+
+def _reweighted(term: Adjacency, weigh: Callable[..., Array], *vectors: np.ndarray) -> Adjacency:
+    return term.reweighted(weigh, *(arrived(each, term.backend) for each in vectors))
 
 
 def _open_arcs(term: Adjacency, rank: Array) -> OpenArcs:

@@ -1,5 +1,8 @@
 """Checks that the part files, which are each read on their own, together make one edge list."""
 
+from pathlib import Path
+from urllib.parse import unquote
+
 from gpugraph.distributed.parts import Summary
 from gpugraph.graph.columns import END_NAMES, is_weight_name
 from gpugraph.io.edges.table import Request
@@ -36,20 +39,34 @@ def check_layouts(parts: list[Summary], request: Request) -> None:
         _refuse_columns_in_folder_names(part, request)
 
 
+def _is_wanted(name: str, request: Request) -> bool:
+    ends = {name for pair in END_NAMES for name in pair}
+    is_end = name.lower() in ends and (request.source is None or request.target is None)
+    is_weight = is_weight_name(name.lower()) and request.weight is None
+    return is_end or is_weight or name in (request.source, request.target, request.weight)
+
+
+def folder_columns(path: Path, root: Path, request: Request) -> dict[str, str]:
+    """Return the endpoint and weight columns in the names of the folders from `root` to `path`."""
+    pairs = (
+        map(unquote, name.split("=", 1))
+        for name in path.relative_to(root).parts[:-1]
+        if "=" in name
+    )
+    return {name: value for name, value in pairs if _is_wanted(name, request)}
+
+
 def _refuse_columns_in_folder_names(part: Summary, request: Request) -> None:
-    """Refuse a part whose endpoint or weight column is stored only in a folder's name.
+    """Refuse a part whose endpoint or weight column is in a folder's name, and was not read.
 
     Spark and pandas remove the column that they partition by from the files.
     """
-    ends = {name for pair in END_NAMES for name in pair}
     for folder in part.path.parent.parts:
         name, equals, _ = folder.lower().partition("=")
-        is_end = name in ends and (request.source is None or request.target is None)
-        is_weight = is_weight_name(name) and request.weight is None
-        if equals and (is_end or is_weight) and repr(name) not in str(part.origins).lower():
+        if equals and _is_wanted(name, request) and repr(name) not in str(part.origins).lower():
             raise ValueError(
-                f"{part.path} lacks the column {name!r} in its folder's name; keep that column in "
-                "the files, or name the columns to read with source=, target= and weight="
+                f"{part.path} lacks the column {name!r} in its folder's name; for Parquet "
+                "parts name the folder above that one, and otherwise keep the column in the files"
             )
 
 

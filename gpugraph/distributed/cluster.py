@@ -19,7 +19,7 @@ _opened: dict[tuple[str, bool], Any] = {}
 
 def connect(client: Any, device: str | None) -> tuple[Any, dict[str, str]]:
     """Return a connected client, and a dict from each worker's address to its device."""
-    device = device_or_default(device or None)
+    device = kind_of(device)
     if client is None or client == LOCAL:
         every_gpu = device == "cuda"
         count = len(gpus()) if every_gpu else _CPU_WORKERS
@@ -34,6 +34,10 @@ def connect(client: Any, device: str | None) -> tuple[Any, dict[str, str]]:
             f"{LOCAL!r}, not {client!r}"
         )
     return client, dict.fromkeys(_addresses(client, 1), device)
+
+
+def kind_of(device: str | None) -> str:
+    return device_or_default(device or None)
 
 
 def _open(address: str, workers: int = 0, every_gpu: bool = False) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpugraph.backend import HOST, Array, move
 from gpugraph.distributed.blocks import arrived, join_runs, matrix_bytes, run_of_block
-from gpugraph.distributed.store import Peer
+from gpugraph.distributed.store import Given
 from gpugraph.distributed.workers import Held
 from gpugraph.graph import Graph, Storage
 
@@ -20,8 +20,9 @@ _FEWEST_SOURCES_OF_A_RUN = 2048
 def copy_to_workers(g: Storage, blocks: Held, runs: list[slice], n_entries: int) -> Held:
     """Have each worker assemble the whole graph from all the blocks, after checking its memory."""
     blocks.ask(_require_room, n_entries)
-    origins = list(zip(blocks.peers(), runs, strict=True))
-    return blocks.derive(_whole_graph, origins, n_entries, g.n_edges, g.directed)
+    return blocks.derive_jointly(
+        _to_everyone, _whole_graph, Given.RANK, runs, (n_entries, g.n_edges, g.directed)
+    )
 
 
 def over_sources(
@@ -43,11 +44,15 @@ def _require_room(block: Graph, n_entries: int) -> None:
     block.storage.backend.require_memory(size, job, "use workers with more memory")
 
 
+def _to_everyone(block: Graph, rank: int, runs: list[slice], whole: Any) -> list[Any]:
+    return [run_of_block(block, runs[rank])] * len(runs)
+
+
 def _whole_graph(
-    block: Graph, origins: list[tuple[Peer, slice]], n_entries: int, n_edges: int, directed: bool
+    block: Graph, pieces: list[Any], rank: int, runs: list[slice], whole: Any
 ) -> Graph:
-    runs = (peer.ask(run_of_block, rows) for peer, rows in origins)
-    matrix = join_runs(runs, n_entries, block.dtype if block.weighted else None)
+    n_entries, n_edges, directed = whole
+    matrix = join_runs(pieces, n_entries, block.dtype if block.weighted else None)
     return Graph(
         Storage(
             block.storage.index, matrix.to(block.storage.backend), n_edges, directed, block.dtype

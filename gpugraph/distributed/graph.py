@@ -1,6 +1,8 @@
 """`partition`, and the storage of a graph whose rows are split over Dask workers."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -9,17 +11,22 @@ import numpy as np
 from gpugraph.backend import HOST, Array, Backend, move
 from gpugraph.distributed import blocks, copies
 from gpugraph.distributed.adjacency import SplitAdjacency
-from gpugraph.distributed.workers import Held, Workers
+from gpugraph.distributed.arrays import Layout, gathered
+from gpugraph.distributed.backend import SplitBackend
+from gpugraph.distributed.labels import SplitPropagation
+from gpugraph.distributed.store import Given, Step
+from gpugraph.distributed.workers import ByRank, Held, Workers
 from gpugraph.graph import Adjacency, Graph, Storage, require
 from gpugraph.graph.ids import NodeIndex
-from gpugraph.graph.requirements import NotLocalError
+from gpugraph.graph.storage import NotLocalError
 from gpugraph.kernels.csr import Csr
+from gpugraph.linalg import ConvergenceError, Solution
 
 
 class SplitStorage(Storage):
     """The storage of a split graph, with one block of rows on each worker.
 
-    The ids and all per-node arrays stay with the caller, on the CPU.
+    The ids stay with the caller, and results come to it, on the CPU.
     """
 
     is_split = True
@@ -34,7 +41,9 @@ class SplitStorage(Storage):
         dtype: np.dtype,
     ) -> None:
         super().__init__(index, None, n_edges, directed, dtype)
-        self._blocks, self._runs, self.place = held, runs, str(held.workers)
+        self.blocks, self._runs, self.place = held, runs, str(held.workers.seats)
+        self.layout, self._depth = Layout(held.workers, runs), 0
+        self._receiver: Callable[[Any], Any] | None = None
         self._copies: Held | None = None
         facts = held.ask(attrgetter("n_edges", "weighted"))
         self.entries, self.weighted = [count for count, _ in facts], facts[0][1]
@@ -48,20 +57,63 @@ class SplitStorage(Storage):
         weights = self.dtype if self.weighted else None
         size = 2 * blocks.matrix_bytes(self.index.count, sum(self.entries), weights)
         HOST.require_memory(size, "gathering the graph", "leave it on the workers")
-        runs = self._blocks.ask_each(blocks.run_of_block, [(rows,) for rows in self._runs])
+        runs = self.blocks.ask_each(blocks.run_of_block, [(rows,) for rows in self._runs])
         matrix = blocks.join_runs(runs, sum(self.entries), weights)
         return Storage(self.index, matrix, self.n_edges, self.directed, self.dtype).to(backend)
 
     def _new_adjacency(self, weighted: bool) -> Adjacency:
-        terms = self._blocks.derive(_adjacency_of, weighted)
-        return SplitAdjacency(terms, self._runs, self.real, not self.directed)
+        terms = self.blocks.derive(_adjacency_of, weighted)
+        return SplitAdjacency(terms, SplitBackend(self.layout), self.real, not self.directed)
+
+    def run(self, algorithm: Callable[[], Any]) -> Any:
+        workers = self.layout.workers
+        with workers.lock:
+            self._depth += 1
+            try:
+                if self._depth > 1:
+                    return _with_result(algorithm, _gathered_result)
+                return workers.job(
+                    partial(_with_result, algorithm, self._receiver or _gathered_result)
+                )
+            finally:
+                self._depth -= 1
+
+    def deliver(self, call: Callable[[], Any], receiver: Callable[[Any], None]) -> None:
+        """Pass the result of the algorithm that `call` runs to `receiver`, without gathering it."""
+        with self.layout.workers.lock:
+            self._receiver = receiver
+            try:
+                call()
+            finally:
+                self._receiver = None
+
+    def propagation(self, weighted: bool, labels: Array) -> Any:
+        adjacency = self.adjacency(weighted)
+        assert isinstance(adjacency, SplitAdjacency)
+        return SplitPropagation(adjacency, self.directed, labels)
 
     def on_workers(
         self, task: Callable[..., Any], sources: Array, advance: Callable[[int], object]
     ) -> Iterable[tuple[Array, ...]]:
         if self._copies is None:
-            self._copies = copies.copy_to_workers(self, self._blocks, self._runs, sum(self.entries))
+            self._copies = copies.copy_to_workers(self, self.blocks, self._runs, sum(self.entries))
         return copies.over_sources(self._copies, task, sources, advance)
+
+
+def _with_result(algorithm: Callable[[], Any], receiver: Callable[[Any], Any]) -> Any:
+    try:
+        return receiver(algorithm())
+    except ConvergenceError as error:
+        error.estimate = gathered(error.estimate)
+        raise
+
+
+def _gathered_result(result: Any) -> Any:
+    return (
+        replace(result, values=gathered(result.values))
+        if isinstance(result, Solution)
+        else gathered(result)
+    )
 
 
 def _adjacency_of(block: Graph, weighted: bool) -> Adjacency:
@@ -83,7 +135,8 @@ def partition(g: Graph, client: Any = None, *, device: str | None = None) -> Gra
     Parameters
     ----------
     g : Graph
-        The graph to split, on any device. It is not changed.
+        The graph to split, on any device. It is not changed. Its edges stay in this process too, so
+        that the block of a lost worker can be sent again.
     client : distributed.Client or str, optional
         A synchronous Dask client, the address of a scheduler, or "local". The default is "local",
         which starts two worker processes on this machine, or one for each GPU if the device is
@@ -103,7 +156,7 @@ def partition(g: Graph, client: Any = None, *, device: str | None = None) -> Gra
     TypeError
         If `g` is already split, or if `client` is neither a synchronous client nor a string.
     ConnectionError
-        If the scheduler does not answer or has no worker within 30 seconds, or if a worker is lost.
+        If the scheduler does not answer or has no worker within 30 seconds.
     MemoryError
         If a block would not fit its worker's memory budget.
     ModuleNotFoundError
@@ -128,10 +181,9 @@ def partition(g: Graph, client: Any = None, *, device: str | None = None) -> Gra
         runs = blocks.balanced_runs(offsets, workers.count)
         weights = g.dtype if g.weighted else None
         counts = [int(offsets[rows.stop] - offsets[rows.start]) for rows in runs]
-        sizes = [(blocks.matrix_bytes(g.n_nodes, count, weights),) for count in counts]
-        workers.call(None, blocks.require_room_for_block, sizes)
-        given = [
-            (index.ids, rows, blocks.take_run(g.storage.matrix, rows), g.dtype) for rows in runs
-        ]
-        held = workers.create(blocks.make_block, given)
+        sizes = [blocks.matrix_bytes(g.n_nodes, count, weights) for count in counts]
+        workers.ask(Step(blocks.require_room_for_block, (Given.BACKEND, ByRank(sizes.__getitem__))))
+        matrix = g.storage.matrix
+        own = ByRank(runs.__getitem__), ByRank(lambda rank: blocks.take_run(matrix, runs[rank]))
+        held = Held(workers).made_by(blocks.make_block, Given.BACKEND, index.ids, *own, g.dtype)
     return Graph(SplitStorage(index, held, runs, g.n_edges, g.directed, g.dtype))

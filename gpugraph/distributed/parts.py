@@ -4,7 +4,7 @@ Each worker parses some of the parts. The workers then exchange edges, so that e
 own rows, and each builds its block.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpugraph.backend import HOST, Backend
+from gpugraph.backend.files import naming
 from gpugraph.distributed import blocks
-from gpugraph.distributed.store import Peer
 from gpugraph.graph import Graph, build
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, id_at, is_text
 from gpugraph.graph.kinds import refuse_merged_sides
@@ -24,6 +24,8 @@ from gpugraph.io.edges.id_columns import as_text
 from gpugraph.io.edges.sides import DECLARES_SIDES
 from gpugraph.io.edges.table import EdgeTable, Request
 from gpugraph.io.native.file import is_native
+from gpugraph.io.parquet.edges import read_parquet_edges
+from gpugraph.io.parquet.file import is_parquet
 from gpugraph.io.read import read_table
 from gpugraph.kernels.csr import Csr
 
@@ -43,6 +45,7 @@ class Options:
     duplicates: str | None
     dtype: np.dtype
     has_names: bool  # the argument `nodes` lists string ids
+    folder_columns: Mapping[Path, Mapping[str, str]]  # each part's, such as weight=2/
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,15 @@ def _naming(path: Path, table: EdgeTable) -> Iterator[None]:
 def _read_part(path: Path, options: Options) -> EdgeTable:
     if is_native(path):
         raise ValueError(f"{path} is a native file, which holds a whole graph; pass it alone")
-    table = read_table(path, options.request, options.directed, False)
+    if (from_folders := options.folder_columns[path]) and is_parquet(path):
+        with naming(path):
+            table = read_parquet_edges(path, options.request, options.directed, from_folders)
+        if is_text(table.source) != is_text(
+            table.target
+        ):  # a folder's name that looks like a number
+            table.source, table.target = as_text(table.source), as_text(table.target)
+    else:
+        table = read_table(path, options.request, options.directed, False)
     with _naming(path, table):
         if table.declares_sides:
             raise ValueError(f"{DECLARES_SIDES}; {WITHOUT_WORKERS}")
@@ -135,7 +146,7 @@ class Parts:
 
     def __init__(self, backend: Backend, paths: dict[int, Path], options: Options) -> None:
         """Parse this worker's parts. The keys of `paths` are their positions among all parts."""
-        self._backend, self._paths, self._options = backend, paths, options
+        self._backend, self._paths, self._options = backend, dict(paths), options
         self._tables = {place: _read_part(path, options) for place, path in paths.items()}
         self._edges: dict[int, Edges] = {}
         self._outbox: dict[int, dict[Stretch, Edges]] = {}  # keyed by the number of the slice
@@ -168,6 +179,11 @@ class Parts:
         for place, path in self._paths.items():
             self._edges[place] = _encoded(path, self._tables.pop(place), self._index)
 
+    def add(self, place: int, path: Path) -> None:
+        """Read and encode another part, after `encode`."""
+        self._paths[place] = path
+        self._edges[place] = _encoded(path, _read_part(path, self._options), self._index)
+
     def balance(self) -> int:
         """Return a sum of edge hashes, to which `(u, v)` and `(v, u)` add with opposite signs.
 
@@ -187,21 +203,21 @@ class Parts:
 
     def count_entries(self, directed: bool) -> np.ndarray:
         """Count the entries that this worker's edges add to each row, before repeats merge."""
-        self._directed, counts = directed, np.zeros(self._index.count, np.int64)
+        counts = np.zeros(self._index.count, np.int64)
         for edges in self._edges.values():
             for rows in edges[:1] if directed else edges[:2]:
                 counts += np.bincount(rows, minlength=len(counts))
         return counts
 
-    def address(self, slices: list[slice]) -> None:
+    def address(self, slices: list[slice], directed: bool) -> None:
         """Group the edges by the slice that needs them, ready for `hand_over`.
 
         An undirected edge goes to the slices of both its endpoints.
         """
-        self._slices = slices
+        self._slices, self._directed = slices, directed
         numbers = np.arange(len(slices), dtype=np.min_scalar_type(len(slices)))
         slice_of = np.repeat(numbers, [rows.stop - rows.start for rows in slices])
-        for place in self._paths:
+        for place in list(self._edges):
             edges = self._edges.pop(place)
             size = 2 * sum(column.nbytes for column in edges if column is not None)
             HOST.require_memory(size, f"sorting {self._paths[place]}", "use more workers")
@@ -222,30 +238,27 @@ class Parts:
         for number in np.flatnonzero(np.diff(starts)).tolist():
             yield number, order[starts[number] : starts[number + 1]] // 2
 
-    def hand_over(self, number: int) -> dict[Stretch, Edges]:
-        """Remove and return this worker's edges for one slice. The slice's owner calls this."""
-        return self._outbox.pop(number, {})
+    def hand_over(self, numbers: Iterable[int]) -> list[dict[Stretch, Edges]]:
+        """Remove and return this worker's edges for each of these slices."""
+        return [self._outbox.pop(number, {}) for number in numbers]
 
-    def build_slices(
-        self, peers: list[Peer], numbers: range, weighted: bool
+    def build_slice(
+        self, pieces: Sequence[dict[Stretch, Edges]], number: int, weighted: bool
     ) -> tuple[int, int, int]:
-        """Fetch the edges of these slices from all workers, and build their rows.
+        """Build the rows of a slice from the edges that all workers handed over.
 
         Return the number of entries, the number of self-loops, and a count of the edges that were
-        listed both ways. Summed over all workers, the last counts each such edge twice.
+        listed both ways. Summed over all slices, the last counts each such edge twice.
         """
-        loops = mirrors = 0
-        for number in numbers:
-            edges, rows = self._collect(peers, number, weighted), self._slices[number]
-            matrix, tally = self._merge(edges)
-            run = blocks.take_run(matrix, rows)  # a view, which is copied to free the matrix
-            self._runs.append(blocks.join_runs([run], run.n_entries, self._weights(run)))
-            loops, mirrors = loops + tally.loops, mirrors + tally.mirrored
-            if tally.mirrored:
-                # An edge between two slices is counted twice, so count inner edges twice too.
-                inner = [(rows.start <= ends) & (ends < rows.stop) for ends in edges[:2]]
-                mirrors += self._merge(_selected(edges, inner[0] & inner[1]))[1].mirrored
-        return sum(run.n_entries for run in self._runs), loops, mirrors
+        edges, rows = self._collect(pieces, weighted), self._slices[number]
+        matrix, tally = self._merge(edges)
+        run, mirrors = blocks.take_run(matrix, rows), tally.mirrored
+        self._runs.append(blocks.join_runs([run], run.n_entries, self._weights(run)))  # a copy
+        if mirrors:
+            # An edge between two slices is counted twice, so count inner edges twice too.
+            inner = [(rows.start <= ends) & (ends < rows.stop) for ends in edges[:2]]
+            mirrors += self._merge(_selected(edges, inner[0] & inner[1]))[1].mirrored
+        return run.n_entries, tally.loops, mirrors
 
     def block(self, rows: slice) -> Graph:
         """Join the slices that this worker has built into its block."""
@@ -271,12 +284,9 @@ class Parts:
                 found[place] = f"{path}: {table.place_of(int(np.flatnonzero(same)[-1]))}"
         return found
 
-    def _collect(self, peers: list[Peer], number: int, weighted: bool) -> Edges:
-        """Fetch a slice's edges from all workers.
-
-        They are put in the order of the parts, so that repeats are summed as in a single file.
-        """
-        pieces = {k: v for peer in peers for k, v in peer.ask(Parts.hand_over, number).items()}
+    def _collect(self, handed: Sequence[dict[Stretch, Edges]], weighted: bool) -> Edges:
+        """Join edges in the order of the parts, so that repeats are summed as in a single file."""
+        pieces = {stretch: edges for each in handed for stretch, edges in each.items()}
 
         def column(which: int, dtype: Any) -> np.ndarray:
             filled: list[Any] = [pieces[stretch][which] for stretch in sorted(pieces)]

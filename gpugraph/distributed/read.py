@@ -12,11 +12,13 @@ import numpy as np
 
 from gpugraph.backend import HOST
 from gpugraph.backend.devices import device_or_default
-from gpugraph.distributed.agreement import agreed, check_layouts
+from gpugraph.distributed.agreement import agreed, check_layouts, folder_columns
 from gpugraph.distributed.blocks import balanced_runs
 from gpugraph.distributed.graph import SplitStorage, partition
 from gpugraph.distributed.parts import WITHOUT_WORKERS, Options, Parts, Summary, union
-from gpugraph.distributed.workers import Held, Workers
+from gpugraph.distributed.rebuilding import Origin, rebuild_block, stamp_of
+from gpugraph.distributed.store import Given, Step
+from gpugraph.distributed.workers import ByRank, Held, Workers
 from gpugraph.graph import Graph, build
 from gpugraph.graph.ids import NodeIndex, are_names, is_text
 from gpugraph.io import read as local
@@ -128,7 +130,7 @@ def read_graph(
     FileNotFoundError
         If a name or a pattern matches no file.
     ConnectionError
-        If the scheduler does not answer or has no worker within 30 seconds, or if a worker is lost.
+        If the scheduler does not answer or has no worker within 30 seconds.
     MemoryError
         If a worker would exceed its memory budget.
     ModuleNotFoundError
@@ -152,7 +154,7 @@ def read_graph(
         source, target, weight, header, separator, comments, encoding, decimal, bipartite
     )
     options = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": device}
-    return read_and_report(part_files(parts), client, request, directed=directed, **options).graph
+    return read_and_report(parts, client, request, directed=directed, **options).graph
 
 
 def part_files(parts: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -160,10 +162,15 @@ def part_files(parts: PathLike | Iterable[PathLike]) -> list[Path]:
 
     A symbolic link and its target count as the same file.
     """
+    return list(_roots_of_parts(parts))
+
+
+def _roots_of_parts(parts: PathLike | Iterable[PathLike]) -> dict[Path, Path]:
+    """Map each file to what was named for it, without any wildcards."""
     names = list(parts) if isinstance(parts, Iterable) and not isinstance(parts, str) else [parts]
     if not names:
         raise ValueError("parts is empty; name a file, a folder or a pattern")
-    paths: dict[str, Path] = {}
+    paths: dict[str, tuple[Path, Path]] = {}
     for name in names:
         if not isinstance(name, str | os.PathLike):
             raise TypeError(
@@ -173,8 +180,10 @@ def part_files(parts: PathLike | Iterable[PathLike]) -> list[Path]:
         if not (found := sorted(_files_named(name))):
             raise FileNotFoundError(f"{name}: no part file was found; check the name")
         for path in found:
-            paths.setdefault(os.path.realpath(path), path)
-    return list(paths.values())
+            named = Path(name).expanduser().absolute()
+            root = next(each for each in (named, *named.parents) if path.is_relative_to(each))
+            paths.setdefault(os.path.realpath(path), (path, root))
+    return dict(paths.values())
 
 
 def _files_named(name: PathLike) -> Iterator[Path]:
@@ -199,7 +208,7 @@ def _files_under(path: Path) -> Iterator[Path]:
 
 
 def read_and_report(
-    paths: list[Path],
+    parts: PathLike | Iterable[PathLike],
     client: Any,
     request: Request,
     *,
@@ -211,6 +220,7 @@ def read_and_report(
 ) -> local.Reading:
     """Read parts as `read_graph` does, and return the graph with a record of how it was read."""
     local.check_request(request, directed, duplicates)
+    paths = list(roots := _roots_of_parts(parts))
     if len(paths) == 1 and is_native(paths[0]):
         given = {"nodes": nodes, "duplicates": duplicates, "dtype": dtype, "device": "cpu"}
         whole = local.read_and_report(paths[0], request, directed=directed, **given)
@@ -219,17 +229,22 @@ def read_and_report(
         )
     if request.bipartite:
         raise ValueError(WITHOUT_WORKERS)
-    options = Options(request, directed, duplicates, build.real_dtype(dtype), are_names(nodes))
+    in_folders = {path: folder_columns(path, root, request) for path, root in roots.items()}
+    options = Options(
+        request, directed, duplicates, build.real_dtype(dtype), are_names(nodes), in_folders
+    )
     workers = Workers(client, device)
     try:
-        return _read_on(workers, paths, options, nodes)
+        return workers.job(lambda: _read_on(workers, paths, options, nodes))
     except BaseException:
-        workers.release()  # or the traceback would keep the parts in the workers' memory
+        workers.seats.release()  # or the traceback would keep the parts in the workers' memory
         raise
 
 
 def _read_on(workers: Workers, paths: list[Path], options: Options, nodes: Any) -> local.Reading:
+    stamps = {path: stamp_of(path) for path in paths}
     parts = workers.create(Parts, [(share, options) for share in _shares(paths, workers.count)])
+    parts.recipe = None  # each step changes it, so after a loss the reading starts again
     summaries = _in_order(parts.ask(Parts.summaries))
     filled = [part for part in summaries if part.rows] or summaries[:1]
     weighted = agreed(filled, "weighted", "has weights", "name the weight column, or weight=False")
@@ -248,7 +263,9 @@ def _read_on(workers: Workers, paths: list[Path], options: Options, nodes: Any) 
         directed, why = False, local.EVERY_ROW_MIRRORED
     row_lengths = sum(parts.ask(Parts.count_entries, directed))
     offsets = np.cumulative_sum(row_lengths, include_initial=True)
-    blocks, runs, (entries, loops, twice_mirrored) = _build(parts, offsets, weighted)
+    slices = balanced_runs(offsets, _SLICES_PER_WORKER * workers.count)
+    origin = Origin(stamps, options, index.ids, directed, weighted, slices)
+    blocks, runs, (entries, loops, twice_mirrored) = _build(parts, origin)
     edges = entries if directed else (entries + loops) // 2
     tally = build.Tally(sum(part.rows for part in summaries), edges, loops, twice_mirrored // 2)
     if options.directed is None and not declared:
@@ -292,22 +309,26 @@ def _node_index(parts: Held, summaries: list[Summary], nodes: Any) -> NodeIndex:
     return NodeIndex(HOST, union([*parts.ask(Parts.distinct_ids, text), *listed], text))
 
 
-def _build(parts: Held, offsets: np.ndarray, weighted: bool) -> tuple[Held, list[slice], list[int]]:
+def _build(parts: Held, origin: Origin) -> tuple[Held, list[slice], list[int]]:
     """Have the workers exchange their edges and build their blocks.
 
-    Return the blocks, their ranges of rows, and the totals of the counts from `Parts.build_slices`.
+    Return the blocks, their ranges of rows, and the totals of the counts from `Parts.build_slice`.
     """
-    slices = balanced_runs(offsets, _SLICES_PER_WORKER * parts.workers.count)
+    slices, counts = origin.slices, []
     firsts = range(0, len(slices), _SLICES_PER_WORKER)
     shares = [range(first, first + _SLICES_PER_WORKER) for first in firsts]
     runs = [slice(slices[share[0]].start, slices[share[-1]].stop) for share in shares]
-    parts.ask(Parts.address, slices)
+    parts.ask(Parts.address, slices, origin.directed)
     try:
-        counts = parts.ask_each(
-            Parts.build_slices, [(parts.peers(), share, weighted) for share in shares]
-        )
+        for numbers in zip(*shares, strict=True):
+            own = Given.INBOX, ByRank(numbers.__getitem__), origin.weighted
+            sending = Step(Parts.hand_over, (parts, numbers), sends=True)
+            counts += parts.workers.ask(sending, Step(Parts.build_slice, (parts, *own)))
     except build.RepeatError as error:
         last = _in_order(parts.ask(Parts.places_of, *error.ends))[-1]
         raise ValueError(f"{last}: {error}") from None
     blocks = parts.derive_each(Parts.block, [(rows,) for rows in runs])
+    blocks.recipe = [
+        Step(rebuild_block, (Given.BACKEND, origin, ByRank(shares.__getitem__)), blocks.key)
+    ]
     return blocks, runs, [sum(column) for column in zip(*counts, strict=True)]

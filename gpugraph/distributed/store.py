@@ -1,23 +1,25 @@
-"""The Dask actor on each worker, which holds a graph's objects and runs calls on them."""
+"""The workers' side: a store for each block of a graph, and the Dask task that runs steps on it."""
 
-import asyncio
 import os
 import threading
 import uuid
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
+from weakref import WeakValueDictionary
 
+import numpy as np
 import psutil
 
 from gpugraph.backend import HOST, backend_named, config
 from gpugraph.backend.arguments import kept_warnings
-from gpugraph.distributed.extra import dask
+from gpugraph.distributed.blocks import arrived
 
 _INTERPRETER = uuid.uuid4().hex
-_TURN = threading.Lock()
-_RESTARTED = "it has been restarted"
+_TURN = threading.Lock()  # a store's job uses all threads of its worker
+_stores: "WeakValueDictionary[str, Store]" = WeakValueDictionary()
 
 
 def this_process() -> tuple[str, int]:
@@ -25,113 +27,177 @@ def this_process() -> tuple[str, int]:
     return _INTERPRETER, os.getpid()
 
 
-@dataclass(frozen=True, eq=False)
-class Call:
-    """A request to run `function(subject, *args)` on a worker.
+def bytes_in(value: Any) -> int:
+    """Return the size of the arrays in nested containers and dataclasses."""
+    if hasattr(value, "__dataclass_fields__") and not isinstance(value, type):
+        value = vars(value)
+    if isinstance(value, dict | list | tuple):
+        return sum(map(bytes_in, value.values() if isinstance(value, dict) else value))
+    return int(getattr(value, "nbytes", 0)) if hasattr(value, "__len__") else 0
 
-    Dask pickles it as one object, and sends its arrays without copying them.
+
+class Given(Enum):
+    """Arguments of a step that the worker fills in."""
+
+    STORE, BACKEND, RANK, INBOX = range(4)
+
+
+@dataclass(frozen=True)
+class Ref:
+    """An object in the store, and the indices that make a view of it. None transposes."""
+
+    key: int
+    views: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """A NumPy array that the worker puts on its device."""
+
+    array: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A call of `function(*args)` on a worker.
+
+    The result is kept under `key` if there is one. Otherwise, with `sends`, it has a piece for each
+    worker, and the next step gets the pieces for its own worker as `Given.INBOX`.
     """
 
-    subject: int | None  # the key of a held object; None stands for the worker's backend
     function: Callable[..., Any]
-    args: tuple[Any, ...]
-    keep_as: int | None = None  # hold the result under this key, and return None
-    dropped: tuple[int, ...] = ()  # the keys of objects that are no longer needed
-    memory: int | None = None  # the caller's memory budget
-    threads: int | None = None  # the caller's thread count, used by workers in its process
+    args: tuple[Any, ...] = ()
+    key: int | None = None
+    is_array: bool = False  # the result lasts only until the job ends
+    sends: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """The steps of one task. A store refuses a call from an earlier epoch than it has seen."""
+
+    store: str
+    epoch: int
+    steps: Sequence[Step]
+    memory: int | None  # the caller's memory budget
+    threads: int  # the caller's thread count, used by workers in its process
 
 
 @dataclass(frozen=True, eq=False)
 class Reply:
-    value: Any
-    warnings: list[str]
+    """The last step's result, or its pieces by the rank of their receiver, or else an error."""
+
+    rank: int
+    value: Any = None
+    pieces: dict[int, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    error: BaseException | None = None
+
+    def __sizeof__(self) -> int:  # for Dask's accounts of memory and transfers
+        return 64 + bytes_in([self.value, self.pieces])
 
 
-class Store:
-    """The actor that holds one graph's objects on a worker, under integer keys."""
-
-    def __init__(self, device: str, caller: tuple[str, int], workers_on_host: int) -> None:
-        self._worker, self._backend = dask().get_worker(), backend_named(device)
-        self._shares_threads, self._workers_on_host = caller == this_process(), workers_on_host
-        self._turn = _TURN if self._shares_threads else nullcontext()
-        self._held: dict[int | None, Any] = {None: self._backend}
-
-    def run(self, call: Call) -> Reply:
-        for key in call.dropped:
-            self._held.pop(key, None)
-        warnings: list[str] = []
-        kept_warnings.set(warnings)
-        try:
-            with self._turn, self._limits(call), self._backend.active():
-                value = call.function(self._subject(call), *call.args)
-        except Exception as error:
-            error.__context__ = error.__cause__ = None  # Dask sends these, and some cannot unpickle
-            raise
-        if call.keep_as is not None:
-            self._held[call.keep_as], value = value, None
-        return Reply(value, warnings)
-
-    async def lend(self, call: Call) -> Reply:
-        """Answer another worker. This is async, since waiting for `run` to end could deadlock."""
-        with self._backend.active():
-            return Reply(call.function(self._subject(call), *call.args), [])
-
-    def _subject(self, call: Call) -> Any:
-        if call.subject not in self._held:  # Dask gives a restarted worker a new, empty actor
-            raise lost(self._worker.address, _RESTARTED)
-        return self._held[call.subject]
-
-    def _limits(self, call: Call) -> AbstractContextManager[object]:
-        """Return a context that sets this worker's thread count and memory budget for the call."""
-        memory = call.memory
-        if self._shares_threads:  # workers in the caller's process take turns using its threads
-            return config(threads=call.threads, memory=memory)
-        if memory is None and self._backend is HOST:
-            memory = HOST.free_memory() // self._workers_on_host
-            if limit := self._worker.memory_manager.memory_limit:
-                memory = min(memory, max(1, limit - psutil.Process().memory_info().rss))
-        return config(threads=self._worker.state.nthreads, memory=memory)
-
-
-async def send(
-    rpc: Any, address: str, actor: str, method: str, call: Call
-) -> Reply | BaseException:
-    """Call a `Store` method, and return its reply or error. A broken connection raises OSError.
-
-    Dask's own `Actor` would go through the scheduler, and wait for a lost worker to come back.
-    """
-    args = [dask().protocol.to_serialize(call)]
-    try:
-        answer = await rpc.actor_execute(actor=actor, function=method, args=args)
-    except KeyError:  # the worker does not know the actor
-        return lost(address, _RESTARTED)
-    return answer["result"] if answer["status"] == "OK" else answer["exception"]
+class MissingStoreError(Exception):
+    """A worker has been restarted, and has lost what it held."""
 
 
 @dataclass(frozen=True)
-class Peer:
-    """A reference by which one worker can run calls on an object that another worker holds."""
+class Allowance:
+    """What the scheduler says a worker may use."""
 
-    address: str
-    actor: str
-    key: int
-
-    def ask(self, function: Callable[..., Any], *args: Any) -> Any:
-        worker = dask().get_worker()
-        call = Call(self.key, function, args)
-        request = send(worker.rpc(self.address), self.address, self.actor, "lend", call)
-        try:
-            reply = asyncio.run_coroutine_threadsafe(request, worker.loop.asyncio_loop).result()
-        except OSError:
-            raise lost(self.address, "another worker cannot reach it") from None
-        if isinstance(reply, BaseException):
-            raise reply
-        return reply.value
+    threads: int
+    memory_limit: int
+    workers_on_host: int
 
 
-def lost(address: str, reason: str) -> ConnectionError:
-    """Return the error for a worker that has been lost along with its block."""
-    return ConnectionError(
-        f"the worker at {address} was lost ({reason}), and its block of the graph with it; read or "
-        "partition the graph again, and check the worker's log in case it ran out of memory"
-    )
+class Store:
+    """The objects of one block of a graph.
+
+    It is a Dask actor, so that Dask frees it with its future and does not retire its worker. Its
+    work is done by ordinary tasks, which the scheduler and the dashboard see.
+    """
+
+    def __init__(
+        self, name: str, rank: int, device: str, caller: tuple[str, int], allowance: Allowance
+    ) -> None:
+        self.rank, self.backend, self._allowance = rank, backend_named(device), allowance
+        self._is_in_caller, self._epoch, self._own_piece = caller == this_process(), 0, None
+        self.held: dict[int, Any] = {}
+        self.arrays: dict[int, Any] = {}
+        self.snapshots: dict[tuple[int, int], dict[int, np.ndarray]] = {}  # by number and rank
+        _stores[name] = self
+
+    def run(self, call: Call, received: Sequence[Reply]) -> Reply:
+        if call.epoch < self._epoch:
+            raise RuntimeError("the caller has given up this call")
+        self._epoch, value = call.epoch, None
+        inbox = [each.pieces.get(self.rank, self._own_piece) for each in received]
+        warnings = [text for each in received if each.rank == self.rank for text in each.warnings]
+        self._own_piece = None
+        kept_warnings.set(warnings)
+        given = {
+            Given.STORE: self,
+            Given.BACKEND: self.backend,
+            Given.RANK: self.rank,
+            Given.INBOX: inbox,
+        }
+        with self._limits(call), self.backend.active(), np.errstate(all="ignore"):
+            for step in call.steps:
+                value = step.function(*(self._resolved(arg, given) for arg in step.args))
+                if step.key is not None:
+                    (self.arrays if step.is_array else self.held)[step.key], value = value, None
+        if not (call.steps and call.steps[-1].sends):
+            return Reply(self.rank, value, warnings=warnings)
+        pieces = dict(enumerate(value or ()))
+        self._own_piece = pieces.pop(self.rank)
+        return Reply(self.rank, pieces=pieces, warnings=warnings)
+
+    def drop(self, keys: Sequence[int]) -> None:
+        for key in keys:
+            self.held.pop(key, None)
+            self.arrays.pop(key, None)
+
+    def _resolved(self, arg: Any, given: dict[Given, Any]) -> Any:
+        if isinstance(arg, Given):
+            return given[arg]
+        if isinstance(arg, Upload):
+            return arrived(arg.array.copy(), self.backend)
+        if not isinstance(arg, Ref):
+            return arg
+        if arg.key not in self.arrays and arg.key not in self.held:
+            raise MissingStoreError(self.rank)
+        value = self.arrays[arg.key] if arg.key in self.arrays else self.held[arg.key]
+        for view in arg.views:
+            value = value.T if view is None else value[view]
+        return value
+
+    def _limits(self, call: Call) -> AbstractContextManager[object]:
+        """Return a context that sets this worker's thread count and memory budget for the call."""
+        memory, allowance = call.memory, self._allowance
+        if self._is_in_caller:
+            return config(threads=call.threads, memory=memory)
+        if memory is None and self.backend is HOST:
+            memory = HOST.free_memory() // allowance.workers_on_host
+            if limit := allowance.memory_limit:
+                memory = min(memory, max(1, limit - psutil.Process().memory_info().rss))
+        return config(threads=allowance.threads, memory=memory)
+
+
+def gpugraph_step(rank: int, call: Call, *received: Reply) -> Reply:
+    """Run a call as a Dask task. An error is returned, so that it reaches the caller unlogged."""
+    if failed := next((each for each in received if each.error is not None), None):
+        return Reply(failed.rank, error=failed.error)
+    try:
+        if (store := _stores.get(call.store)) is None:
+            raise MissingStoreError(rank)
+        with _TURN:
+            return store.run(call, received)
+    except Exception as error:
+        error.__context__ = error.__cause__ = None  # Dask sends these, and some cannot unpickle
+        return Reply(rank, error=error.with_traceback(None))
+
+
+def gpugraph_piece(reply: Reply, rank: int) -> Reply:
+    """Cut a reply down to one worker's piece, so that Dask transfers no more than that."""
+    pieces = {rank: reply.pieces[rank]} if reply.error is None else {}
+    return Reply(reply.rank, pieces=pieces, error=reply.error)

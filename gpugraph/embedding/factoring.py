@@ -7,6 +7,7 @@ from gpugraph.backend.arguments import check_integer
 from gpugraph.backend.progress import progress_bar
 from gpugraph.embedding.training import MOST_DIMENSIONS
 from gpugraph.graph import Adjacency, Graph
+from gpugraph.graph.adjacency import in_shares
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.degree_order import busiest_first
 from gpugraph.kernels.edge_keys import entry_rows
@@ -19,7 +20,6 @@ from gpugraph.linalg.tall import take_table_rows
 
 TOL = 0.01
 _MOST_PRODUCTS = 500
-_SMALLEST_SHARE = 1e-30  # a floor on the scaled weights, so that their reciprocals fit float32
 _BLOCKS_HELD = 7
 _BYTES_PER_ENTRY = 48
 
@@ -39,6 +39,7 @@ class Factoring:
         self.stopping = Stopping.checked(tol, _MOST_PRODUCTS, 32)
         self.seed, self.progress = resolve_seed(seed), progress
         self._width = block_width(g.n_nodes, rank)
+        self._numbers: Array | None = None
 
     def load(self, adjacency: Adjacency) -> Csr:
         """Return the renumbered matrix in float32, divided by its largest weight `self.scale`."""
@@ -53,10 +54,26 @@ class Factoring:
         matrix, self.order, self._ranks = busiest_first(adjacency.without_zeros(), reverse)
         self.n, self.scale = matrix.n_rows, adjacency.weight_range[1] or 1.0
         self.linked = xp.take(adjacency.row_sums() + adjacency.T.row_sums(), self.order) > 0
-        if matrix.values is None:
-            return matrix
-        shares = xp.maximum(xp.astype(matrix.values / self.scale, xp.float32), _SMALLEST_SHARE)
-        return replace(matrix, values=shares)
+        return in_shares(matrix, self.scale)
+
+    def load_undirected(self, adjacency: Adjacency) -> Adjacency:
+        """Do what `load` does for a method that needs only products, and so takes a split graph.
+
+        A split graph keeps its order. Its nodes get the random numbers of their places in the
+        renumbered graph, so that the result is the same.
+        """
+        xp, n = self.xp, self.g.n_nodes
+        if not self.g.storage.is_split:
+            return Adjacency(self.load(adjacency), xp.float32, None)
+        positive = adjacency.positive()
+        lengths, self.order = positive.row_lengths(), self.backend.arange(n, xp.int32)
+        self.linked, self.scale = lengths > 0, adjacency.weight_range[1] or 1.0
+        self.n = min(n, int(xp.count_nonzero(lengths)) + 1)
+        ranks = xp.argsort(xp.argsort(n - lengths, stable=True))
+        self._numbers = xp.astype(xp.minimum(ranks, self.n - 1), xp.int32)
+        self.backend, self.xp = adjacency.backend, adjacency.backend.xp
+        self.backend.require_memory(4 * self._width * _BLOCKS_HELD * n, self.title, "lower dim")
+        return positive.in_shares(self.scale)
 
     def operator(self, matrix: Csr, symmetric: bool) -> Operator:
         return SparseMatrix(matrix, self.n, symmetric).operator
@@ -71,7 +88,9 @@ class Factoring:
 
     def svd(self, op: Operator, rank: int) -> Triplets:
         with progress_bar(self.progress, None, "factoring", " products") as advance:
-            return randomized_svd(op, self.n, rank, self.stopping, self.seed, advance)
+            return randomized_svd(
+                op, self.n, rank, self.stopping, self.seed, advance, self._numbers
+            )
 
     def in_node_order(self, vectors: Array, factor: float = 1.0) -> Array:
         """Return `factor * vectors` in the order of `g.nodes`, with zeros for isolated nodes.
@@ -79,7 +98,12 @@ class Factoring:
         The argument `vectors` is overwritten.
         """
         vectors *= self.xp.astype(self.linked, self.xp.float32)[:, None]
-        return take_table_rows(self.backend, rescaled(self.backend, vectors, factor), self._ranks)
+        vectors = rescaled(self.backend, vectors, factor)
+        return (
+            vectors
+            if self.g.storage.is_split
+            else take_table_rows(self.backend, vectors, self._ranks)
+        )
 
 
 def check_rank(g: Graph, dim: int, parts: int = 1) -> int:

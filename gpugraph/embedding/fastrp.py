@@ -16,7 +16,6 @@ from gpugraph.embedding.training import MOST_DIMENSIONS
 from gpugraph.graph import NON_NEGATIVE, Graph, algorithm
 from gpugraph.kernels.random import draw, stream
 from gpugraph.linalg.blocks import sum_over_rows
-from gpugraph.linalg.matrices import SparseMatrix
 from gpugraph.linalg.tall import change_rows
 
 _SPREAD = 0.1  # of a standardised column; a classifier's default penalty suits about this scale
@@ -24,7 +23,7 @@ _CONSTANT = 1e-5  # a column that varies by less than this share of a row's leng
 _PER_DRAW = 16  # entries, of four random bits each
 
 
-@algorithm("FastRP", undirected=True, weights=NON_NEGATIVE)
+@algorithm("FastRP", undirected=True, weights=NON_NEGATIVE, on_workers=True)
 def fastrp(
     g: Graph,
     *,
@@ -88,26 +87,26 @@ def fastrp(
     >>> z.shape, bool(z[0] @ z[1] > z[0] @ z[39])
     ((40, 64), True)
     """
-    backend, xp = g.storage.backend, g.storage.xp
+    adjacency = g.storage.adjacency(weighted)
+    backend, xp = adjacency.backend, adjacency.backend.xp
     dim = check_integer("dim", dim, minimum=1, maximum=MOST_DIMENSIONS)
     steps, power = _checked_steps(step_weights), check_number("degree_power", degree_power)
     if abs(power) > 1:
         raise ValueError(f"degree_power must lie between -1 and 1, not {power:g}")
     backend.require_memory(12 * dim * g.n_nodes, "FastRP", "lower dim")
     work = Factoring(g, "FastRP", 1, TOL, seed, False)
-    matrix = work.load(g.storage.adjacency(weighted))
-    if matrix.n_entries == 0:
+    adjacency = work.load_undirected(adjacency)
+    if adjacency.n_entries == 0:
         return backend.zeros((g.n_nodes, dim), xp.float32)
-    degrees = work.row_sums(matrix)
+    degrees = adjacency.row_sums()
     degrees = xp.where(degrees > 0, degrees, 1.0)
     scales = xp.astype(degrees, xp.float64) ** power
     scales = xp.astype(scales / xp.max(scales), xp.float32)
     keys = xp.take(id_hashes(g.storage.index, stream(work.seed, "fastrp")), work.order)
-    current, total = (backend.zeros((work.n, dim), xp.float32) for _ in range(2))
-    backend.launch(_fill_signs, work.n * -(-dim // _PER_DRAW), keys, scales, current, cost=16)
-    adjacency = SparseMatrix(matrix, work.n)
+    current, total = (backend.zeros((adjacency.n_rows, dim), xp.float32) for _ in range(2))
+    backend.each_part(_fill_part, backend.spread(keys), scales, current)
     for weight in steps:
-        current = adjacency @ current
+        current = adjacency.operator @ current
         step = partial(_divide_and_add, xp, weight)
         change_rows(backend, step, total, current, degrees[:, None])
     del current
@@ -136,6 +135,12 @@ def _fill_signs(start: int, stop: int, keys: Array, scales: Array, out: Array) -
             out[uint64(row), uint64(first + k)] = scales[row] * float32(
                 int64(code == 0) - int64(code == 1)
             )
+
+
+def _fill_part(backend: Backend, first: int, keys: Array, scales: Array, out: Array) -> None:
+    backend.launch(
+        _fill_signs, out.shape[0] * -(-out.shape[1] // _PER_DRAW), keys, scales, out, cost=16
+    )
 
 
 def _divide_and_add(xp: Any, weight: float, total: Array, sums: Array, degrees: Array) -> None:

@@ -1,6 +1,5 @@
 """ProNE (Zhang et al., 2019), a sparse matrix factorisation followed by spectral propagation."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 from gpugraph.backend import Array
 from gpugraph.backend.arguments import check_number
 from gpugraph.embedding.factoring import TOL, Factoring, check_rank
-from gpugraph.graph import NON_NEGATIVE, Graph, algorithm
+from gpugraph.graph import NON_NEGATIVE, Adjacency, Graph, algorithm
 from gpugraph.kernels.csr import Csr
-from gpugraph.linalg.matrices import SparseMatrix
+from gpugraph.kernels.edge_keys import entry_rows
 from gpugraph.linalg.points import unit_rows
 from gpugraph.linalg.svd import principal_axes
 from gpugraph.linalg.tall import map_rows
@@ -21,7 +20,7 @@ _LARGEST_THETA = 10
 _SMALLEST_TERM = 1e-5  # the series ends where its coefficients fall to this share of the largest
 
 
-@algorithm("ProNE", undirected=True, weights=NON_NEGATIVE)
+@algorithm("ProNE", undirected=True, weights=NON_NEGATIVE, on_workers=True)
 def prone(
     g: Graph,
     *,
@@ -99,35 +98,35 @@ def prone(
         raise ValueError(f"mu must lie between 0 and 2, like Laplacian eigenvalues, not {mu:g}")
     if not 0 < theta <= _LARGEST_THETA:
         raise ValueError(f"theta must be above 0 and at most {_LARGEST_THETA}, not {theta:g}")
-    work, backend = (
-        Factoring(g, "ProNE", check_rank(g, dim), tol, seed, progress),
-        g.storage.backend,
-    )
-    matrix = work.load(g.storage.adjacency(weighted))
-    if matrix.n_entries == 0:
-        return backend.zeros((g.n_nodes, dim), backend.xp.float32)
-    start = unit_rows(backend, work.svd(_log_ratios(work, matrix).operator, dim).left)
-    spread = _propagate(work, matrix, start, mu, theta)
+    work = Factoring(g, "ProNE", check_rank(g, dim), tol, seed, progress)
+    a = work.load_undirected(g.storage.adjacency(weighted))
+    backend, xp = a.backend, a.backend.xp
+    if a.n_entries == 0:
+        return backend.zeros((g.n_nodes, dim), xp.float32)
+    degrees = xp.astype(a.degrees(), xp.float32)
+    noise = (a.operator @ (1 / xp.where(degrees > 0, degrees, 1.0))) ** _NOISE_POWER
+    ratios = a.reweighted(_log_ratios, degrees, noise / xp.sum(noise))
+    start = unit_rows(backend, work.svd(ratios.operator, dim).left)
+    del ratios
+    spread = _propagate(a, backend.spread(degrees), start, mu, theta)
     return work.in_node_order(unit_rows(backend, principal_axes(backend, spread)))
 
 
-def _log_ratios(work: Factoring, matrix: Csr) -> SparseMatrix:
-    """Build the sparse matrix that holds `log P[u, v] - log q_v` for each edge."""
-    xp, degrees, steps = work.xp, work.row_sums(matrix), work.walk_matrix(matrix)
-    noise = (
-        SparseMatrix(matrix, work.n) @ (1 / xp.where(degrees > 0, degrees, 1.0))
-    ) ** _NOISE_POWER
-    ratios = xp.log(steps.values) - xp.log(xp.take(noise / xp.sum(noise), matrix.indices))
-    return SparseMatrix(replace(matrix, values=ratios), work.n)
+def _log_ratios(matrix: Csr, degrees: Array, noise: Array) -> Array:
+    """Return `log P[u, v] - log q_v` for each entry."""
+    xp = matrix.backend.xp
+    steps = (1.0 if matrix.values is None else matrix.values) / xp.take(degrees, entry_rows(matrix))
+    return xp.log(steps) - xp.log(xp.take(noise, matrix.indices))
 
 
-def _propagate(work: Factoring, matrix: Csr, start: Array, mu: float, theta: float) -> Array:
+def _propagate(
+    adjacency: Adjacency, degrees: Array, start: Array, mu: float, theta: float
+) -> Array:
     """Return `(I + A) (I - f(L)) start`, using a Chebyshev series for `1 - f`.
 
     The series is a polynomial in `I - L`, whose eigenvalues lie between -1 and 1.
     """
-    backend, a = work.backend, SparseMatrix(matrix, work.n)
-    shares = (1 / (1 + work.row_sums(matrix)))[:, None]
+    backend, a, shares = adjacency.backend, adjacency.operator, (1 / (1 + degrees))[:, None]
     series: Any = np.polynomial.Chebyshev.interpolate(
         lambda x: 1 - np.exp(-theta * ((1 - x - mu) ** 2 / 2 - 1)), 64
     )
@@ -147,4 +146,4 @@ def _propagate(work: Factoring, matrix: Csr, start: Array, mu: float, theta: flo
             current,
         )
         map_rows(backend, partial(accumulate, term), total, total, current)
-    return a.operator.plus_identity() @ total
+    return a.plus_identity() @ total

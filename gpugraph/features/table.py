@@ -18,7 +18,8 @@ from gpugraph.centrality.eigenvector import NoCycleError, eigenvector_centrality
 from gpugraph.centrality.katz import katz_centrality
 from gpugraph.centrality.pagerank import pagerank
 from gpugraph.graph import Graph, algorithm
-from gpugraph.graph.requirements import DirectedError, NegativeWeightError, NotLocalError
+from gpugraph.graph.requirements import DirectedError, NegativeWeightError
+from gpugraph.graph.storage import NotLocalError
 from gpugraph.kernels.degree_order import Ranked
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.linalg import ConvergenceError

@@ -6,7 +6,7 @@ A graph that is split over workers has a subclass of `Adjacency` that supports e
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,11 @@ from gpugraph.kernels.components import strong_roots, weak_roots
 from gpugraph.kernels.csr import Csr
 from gpugraph.kernels.dense import put
 from gpugraph.kernels.diagonal import without_diagonal
-from gpugraph.kernels.edge_keys import entry_rows
+from gpugraph.kernels.edge_keys import entry_rows, transposed
 from gpugraph.kernels.laplacian import scaled_laplacian
 from gpugraph.kernels.product import SparseProduct
 from gpugraph.linalg import Operator, sparse_operator
+from gpugraph.linalg.blocks import over_rows
 from gpugraph.linalg.lobpcg import Preconditioner
 from gpugraph.linalg.multilevel import multilevel_bytes, multilevel_inverse
 from gpugraph.linalg.repeated_product import choose_product
@@ -36,6 +37,25 @@ def degrees_of(matrix: Csr) -> Array:
     if not bool(xp.all(xp.isfinite(degrees))):
         raise ValueError("the weights at a node overflow when added; scale them down")
     return degrees
+
+
+def in_shares(matrix: Csr, largest: float) -> Csr:
+    """Divide positive weights by `largest` in float32, but keep their reciprocals finite."""
+    if matrix.values is None:
+        return matrix
+    xp = matrix.backend.xp
+    return replace(matrix, values=xp.maximum(xp.astype(matrix.values / largest, xp.float32), 1e-30))
+
+
+def matrix_free_laplacian(adjacency: "Adjacency", scale: Array) -> tuple[Operator, Array]:
+    """Implement `unit_laplacian` without storing it, which would take three times the memory."""
+    links, backend = adjacency.loopless.in_float64(), adjacency.backend
+    diagonal = links.degrees() * scale**2
+    top = backend.xp.max(diagonal)
+    middle, side = (
+        Operator.diagonal(backend, backend.spread(x)) for x in (diagonal / top, scale / top**0.5)
+    )
+    return middle + -1.0 * (side @ links.operator @ side), top
 
 
 class Adjacency:
@@ -122,6 +142,19 @@ class Adjacency:
             return self
         return Adjacency(widen(self.matrix), xp.float64, reverse and (lambda: widen(reverse())))
 
+    def in_shares(self, largest: float) -> "Adjacency":
+        """Return the adjacency in float32, with its positive weights divided by `largest`."""
+        reverse = self._reverse and (lambda: in_shares(self.T.matrix, largest))
+        return Adjacency(in_shares(self.matrix, largest), self.backend.xp.float32, reverse)
+
+    def reweighted(self, weigh: Callable[..., Array], *vectors: Array) -> "Adjacency":
+        """Return the adjacency with the weights `weigh(matrix, *vectors)`, one for each entry.
+
+        `matrix` has all rows or some, and each vector has a value for every node.
+        """
+        matrix = replace(self.matrix, values=weigh(self.matrix, *vectors))
+        return Adjacency(matrix, self.real, cache(partial(transposed, matrix)))
+
     def gathered(self) -> Csr:
         """Return the whole matrix in this process, even if the graph is split over workers."""
         return self.matrix
@@ -183,6 +216,27 @@ class Adjacency:
         top = self.backend.xp.max(diagonal)
         matrix = replace(matrix, values=matrix.values / top)
         return sparse_operator(matrix, None), top
+
+    def deflation(self, null: Array, labels: Array, members: Csr) -> Callable[[Array], Array]:
+        """Return a function that projects the null vectors out of a block of vectors, in place.
+
+        `null` holds each node's entry in the unit vector of its component, `labels` that component,
+        and `members` the nodes of each.
+        """
+        backend, xp = self.backend, self.backend.xp
+        project = SparseProduct(replace(members, values=xp.take(null, members.indices)))
+
+        def deflate(x: Array) -> Array:
+            parts = project(x)
+
+            def step(rows: Array, entries: Array, owners: Array) -> None:
+                own = parts if members.n_rows == 1 else xp.take(parts, owners[:, 0], axis=0)
+                rows -= entries * own
+
+            over_rows(backend, step, x, null[:, None], labels[:, None])
+            return x
+
+        return deflate
 
     def laplacian_preconditioner(
         self, scale: Array, held: int

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import Array, Backend, as_array, move
+from gpugraph.backend import HOST, Array, Backend, as_array, move
 from gpugraph.backend.arguments import check_choice
 from gpugraph.graph.ids import NodeIndex, RowError, as_ids, first_true, id_at, is_text
 from gpugraph.kernels import edge_keys
@@ -226,7 +226,14 @@ def require_build_memory(backend: Backend, rows: int, weighted: bool, held: int 
     `held` is the number of bytes per edge that the caller has yet to allocate.
     """
     count = rows * (held + (64 if weighted else 22))
-    backend.require_memory(count, f"building a graph from {rows:,} edges", "use fewer edges")
+    backend.require_memory(
+        count, f"building a graph from {rows:,} edges", way_out(backend, "use fewer edges")
+    )
+
+
+def way_out(backend: Backend, advice: str) -> str:
+    """Add streaming to the advice for a graph that does not fit, if it is for a GPU."""
+    return advice if backend is HOST else f"keep it on the CPU and pass it to gg.streamed, {advice}"
 
 
 def _assemble(

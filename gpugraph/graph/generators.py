@@ -1,5 +1,6 @@
 """Graph generators that run on the device. A seed gives the same graph on every device."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from gpugraph.backend.arrays import real_array
 from gpugraph.graph.build import from_chunks, real_dtype, require_build_memory
 from gpugraph.graph.core import Graph
 from gpugraph.graph.ids import NodeIndex
+from gpugraph.graph.lean_build import from_two_passes, lean_bytes
 from gpugraph.graph.random_edges import block_model_edges, rmat_edges
 from gpugraph.graph.storage import Storage
 from gpugraph.kernels.random import permutation, resolve_seed, stream
 
 _EDGES_AT_ONCE = 1 << 24
+_MOST_BYTES_TO_SORT = 12e9  # a larger graph is drawn twice, which takes less than half the memory
 
 
 def rmat(
@@ -89,7 +92,14 @@ def rmat(
     if min(shares) < 0 or sum(shares) > 1 + 1e-12:
         raise ValueError(f"a, b and c must be non-negative with a sum of at most 1, not {shares}")
     backend, seed, dtype = backend_named(device), resolve_seed(seed), real_dtype(dtype)
-    require_build_memory(backend, count, weighted=False)
+    is_lean = 22 * count > _MOST_BYTES_TO_SORT or (
+        22 * count > 1 << 26 and 22 * count > backend.memory_budget()
+    )
+    if is_lean:
+        job = f"building a graph from {count:,} edges"
+        backend.require_memory(lean_bytes(n, count, directed), job, "use fewer edges")
+    else:
+        require_build_memory(backend, count, weighted=False)
     with backend.active():
         index = NodeIndex.numbered(backend, n)
         labels = permutation(backend, stream(seed, "rmat ids"), n)
@@ -100,9 +110,12 @@ def rmat(
             proper = source != target
             return source[proper], target[proper]
 
-        chunks = map(drawn, range(0, count, _EDGES_AT_ONCE))
-        matrix, tally = from_chunks(index, chunks, count, directed=directed, dtype=dtype)
-        return Graph(Storage(index, matrix, tally.edges, directed, dtype))
+        chunks = partial(map, drawn, range(0, count, _EDGES_AT_ONCE))
+        if is_lean:
+            matrix = from_two_passes(backend, n, chunks, directed)
+        else:
+            matrix = from_chunks(index, chunks(), count, directed=directed, dtype=dtype)[0]
+        return Graph(Storage(index, matrix, matrix.n_entries // (2 - directed), directed, dtype))
 
 
 def stochastic_block_model(

@@ -25,18 +25,6 @@ class NegativeWeightError(ValueError):
     """An algorithm that needs non-negative weights was given a negative one."""
 
 
-class NotLocalError(TypeError):
-    """An algorithm that needs the whole matrix in this process was given a split graph."""
-
-    @classmethod
-    def of(cls, job: str) -> "NotLocalError":
-        """Return the error for the algorithm that messages call `job`."""
-        return cls(
-            f"{job} needs a local graph, and this one is split over workers; if it fits this "
-            "machine, gather it with g.to('cpu') or g.to('cuda')"
-        )
-
-
 @dataclass(frozen=True)
 class Weights:
     """A requirement that weights are not negative, and that arithmetic on them does not overflow.
@@ -136,7 +124,7 @@ def require(
             "one with gg.read_graph or gg.Graph.from_edges, from_dataframe, from_networkx..."
         )
     if storage.is_split and not on_workers:
-        raise NotLocalError.of(job)
+        raise storage.refusal(job)
     if undirected and storage.directed:
         raise DirectedError(f"{job} needs an undirected graph; pass g.to_undirected()")
     if weights is not None:
@@ -187,10 +175,14 @@ def algorithm(
             storage = require(g, name, on_workers=on_workers)
             for flag in flags.keys() & kwargs.keys():
                 check_flag(flag, kwargs[flag])
-            with storage.backend.active():
+
+            def run() -> Any:
                 weighted = kwargs.get("weighted", is_weighted)
                 require(g, title or name, undirected=undirected, weights=weights, weighted=weighted)
                 return function(g, *args, **kwargs)
+
+            with storage.backend.active():
+                return storage.run(run)
 
         vars(wrapper)["on_workers"] = on_workers
         return cast(Function, wrapper)

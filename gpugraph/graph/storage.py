@@ -21,6 +21,18 @@ from gpugraph.kernels.edge_keys import entry_rows, transposed
 Edges = tuple[Array, Array, Array | None]  # source rows, target rows and weights
 
 
+class NotLocalError(TypeError):
+    """An algorithm that needs the whole matrix in this process was given a split graph."""
+
+    @classmethod
+    def of(cls, job: str) -> "NotLocalError":
+        """Return the error for the algorithm that messages call `job`."""
+        return cls(
+            f"{job} needs a local graph, and this one is split over workers; if it fits this "
+            "machine, gather it with g.to('cpu') or g.to('cuda')"
+        )
+
+
 class Storage:
     """The node ids and the adjacency matrix of a graph, with a cache of what is derived from them.
 
@@ -48,10 +60,11 @@ class Storage:
     directed, weighted : bool
         Whether the edges have directions, and whether they have weights.
     is_split : bool
-        Whether the graph is split over Dask workers.
+        Whether the graph is split over Dask workers, or streamed in blocks. It then has no matrix.
     """
 
     is_split = False
+    refusal: Callable[[str], NotLocalError] = NotLocalError.of
 
     def __init__(
         self, index: NodeIndex, matrix: Csr | None, n_edges: int, directed: bool, dtype: np.dtype
@@ -163,12 +176,20 @@ class Storage:
         if backend is not self.backend:
             per_entry = 4 + self.weighted * self.dtype.itemsize
             size = 16 * self.index.count + per_entry * self.matrix.n_entries
-            backend.require_memory(size, "the graph", "take a subgraph")
+            backend.require_memory(size, "the graph", build.way_out(backend, "take a subgraph"))
         parts = self.index.to(backend), self.matrix.to(backend)
         return Storage(*parts, self.n_edges, self.directed, self.dtype)
 
     def on_workers(
         self, task: Callable[..., Any], sources: Array, advance: Callable[[int], object]
     ) -> Iterable[tuple[Array, ...]]:
-        """Implement `over_sources` for a split graph. Only a split graph's storage defines this."""
-        raise NotImplementedError
+        """Implement `over_sources` for a split graph. Only workers can."""
+        raise self.refusal("this job")
+
+    def propagation(self, weighted: bool, labels: Array) -> Any:
+        """Start label propagation on a split graph. Only workers can."""
+        raise self.refusal("label propagation")
+
+    def run(self, algorithm: Callable[[], Any]) -> Any:
+        """Call an algorithm. A split graph gathers the result, and frees the workers' vectors."""
+        return algorithm()

@@ -45,7 +45,7 @@ def lookup_for(backend: Backend, ids: Array) -> Lookup:
     xp, count = backend.xp, ids.shape[0]
     if count == 0:
         return row_numbers(backend, 0)
-    descents = xp.astype(xp.count_nonzero(ids[1:] < ids[:-1]), xp.int64)
+    descents = xp.astype(xp.asarray(xp.count_nonzero(ids[1:] < ids[:-1])), xp.int64)
     low, high, descents = backend.read(xp.min(ids), xp.max(ids), descents)
     span = high - low + 1
     if span == count and not descents:

@@ -62,11 +62,23 @@ def _fill_bits(start: int, stop: int, key: Any, out: Array) -> None:
 
 
 @kernel("lane")
-def _fill_centred(start: int, stop: int, key: Any, columns: int, width: float, out: Array) -> None:
+def _fill_centred(
+    start: int,
+    stop: int,
+    key: Any,
+    first: int,
+    numbers: Array,
+    columns: int,
+    width: float,
+    out: Array,
+) -> None:
     for item in range(start + worker(), stop, workers()):
         row = item // columns
         column = item - row * columns
-        out[row, column] = (unit(draw(draw(key, row), column)) - 0.5) * width
+        number = first + row
+        if len(numbers) > 0:
+            number = int64(numbers[row])
+        out[row, column] = (unit(draw(draw(key, number), column)) - 0.5) * width
 
 
 def permutation(backend: Backend, key: np.uint64, size: int) -> Array:
@@ -80,7 +92,30 @@ def permutation(backend: Backend, key: np.uint64, size: int) -> Array:
 
 
 def fill_centred(
-    backend: Backend, key: np.uint64, table: Array, columns: int, width: float
+    backend: Backend,
+    key: np.uint64,
+    table: Array,
+    columns: int,
+    width: float,
+    numbers: Array | None = None,
 ) -> None:
-    """Fill the first `columns` columns of `table` with uniform values in [-width/2, width/2)."""
-    backend.launch(_fill_centred, table.shape[0] * columns, key, columns, width, table, cost=4)
+    """Fill the first `columns` columns of `table` with uniform values in [-width/2, width/2).
+
+    With the int32 vector `numbers`, row `i` gets the values that row `numbers[i]` would get.
+    """
+    backend.each_part(_fill_part, key, table, columns, width, numbers)
+
+
+def _fill_part(
+    backend: Backend,
+    first: int,
+    key: np.uint64,
+    table: Array,
+    columns: int,
+    width: float,
+    numbers: Any,
+) -> None:
+    rows = first, backend.empty(0, backend.xp.int32) if numbers is None else numbers
+    backend.launch(
+        _fill_centred, table.shape[0] * columns, key, *rows, columns, width, table, cost=4
+    )

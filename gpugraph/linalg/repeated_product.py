@@ -42,14 +42,19 @@ def _count_reads(start: int, stop: int, indices: Array, stride: int, reads: Arra
         atomic_add(reads, indices[uint64(item // _RUN * stride + item % _RUN)], 1)
 
 
-def _sampled_reads(matrix: Csr, columns: int) -> Array:
+def is_worth_renumbering(matrix: Csr, columns: int) -> bool:
+    is_large = columns >= max(_FEWEST_COLUMNS[matrix.backend.lanes], _RUN)
+    return is_large and matrix.n_entries >= _FEWEST_READS * columns
+
+
+def sampled_reads(matrix: Csr, columns: int) -> Array:
     backend, runs = matrix.backend, 2 * columns // _RUN
     reads, stride = backend.zeros(columns, backend.xp.int32), matrix.n_entries // runs
     backend.launch(_count_reads, runs * _RUN, matrix.indices, stride, reads, cost=4)
     return reads
 
 
-def _hottest_first(xp: Any, reads: Array) -> Array | None:
+def hottest_first(xp: Any, reads: Array) -> Array | None:
     """Order the columns from most to least often read.
 
     Within each class the columns keep their order, so permuting a vector reads it in sequence.
@@ -98,13 +103,12 @@ class RepeatedProduct(SparseProduct):
     def _move(self, columns: int) -> None:
         matrix, backend = self.matrix, self.matrix.backend
         if (
-            columns < _FEWEST_COLUMNS[backend.lanes]
-            or matrix.n_entries < _FEWEST_READS * columns
+            not is_worth_renumbering(matrix, columns)
             or 2 * (4 * matrix.n_entries + 48 * columns) > backend.memory_budget()
         ):
             return
-        reads = matrix.row_lengths() if self._symmetric else _sampled_reads(matrix, columns)
-        if (order := _hottest_first(backend.xp, reads)) is None:
+        reads = matrix.row_lengths() if self._symmetric else sampled_reads(matrix, columns)
+        if (order := hottest_first(backend.xp, reads)) is None:
             return
         places = backend.empty(columns, backend.xp.int32)
         put(backend, places, order, backend.arange(columns, backend.xp.int32))

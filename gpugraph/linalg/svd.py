@@ -47,18 +47,22 @@ def randomized_svd(
     stopping: Stopping,
     seed: int,
     advance: Callable[[int], object],
+    numbers: Array | None = None,
 ) -> Triplets:
     """Compute the `rank` largest singular triplets of the `n` by `n` operator `op`.
 
     The iteration stops once a product raises no singular value by more than the share
-    `stopping.tol`. `advance` is called after each product.
+    `stopping.tol`. `advance` is called after each product. With `numbers`, the operator has a row
+    for each of those, and row `i` starts as row `numbers[i]` of an operator with `n` rows would.
     """
     backend, xp, width = op.backend, op.backend.xp, block_width(n, rank)
     if width == n:
         basis = xp.eye(n, dtype=xp.float32, device=backend.device)
+        basis = basis if numbers is None else backend.spread(xp.take(basis, numbers, axis=0))
     else:
-        basis = backend.empty((n, width), xp.float32)
-        fill_centred(backend, stream(seed, "range"), basis, width, (12 / n) ** 0.5)
+        basis = backend.empty((n if numbers is None else numbers.shape[0], width), xp.float32)
+        numbers = None if numbers is None else backend.spread(numbers)
+        fill_centred(backend, stream(seed, "range"), basis, width, (12 / n) ** 0.5, numbers)
     before = np.zeros(rank)
     for steps in range(1, stopping.max_steps + 1):
         image = (op if steps % 2 else op.T) @ basis

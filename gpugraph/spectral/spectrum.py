@@ -4,7 +4,6 @@ The null vectors follow directly from the connected components. They are project
 so the iterative solver only has to find the eigenpairs above 0.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +17,7 @@ from gpugraph.kernels.product import SparseProduct
 from gpugraph.kernels.random import resolve_seed
 from gpugraph.kernels.sparse_algebra import members
 from gpugraph.linalg import ConvergenceError, Operator, Stopping
-from gpugraph.linalg.blocks import complement, leading_signs, over_rows
+from gpugraph.linalg.blocks import complement, leading_signs
 from gpugraph.linalg.eigenproblem import ROUNDING, Eigenpairs, Eigenproblem, goals
 from gpugraph.linalg.lowest import METHODS, lowest_eigenpairs
 from gpugraph.spectral.laplacian import POWERS
@@ -113,9 +112,8 @@ class Spectrum:
         if self.kind == "random_walk":
             # Undoing the scaling can magnify a residual by high / low, so tighten tol to match.
             stopping = replace(stopping, tol=max(stopping.tol * low / high, ROUNDING))
-        problem = Eigenproblem(
-            operator, self.n, None, self.components, self._deflation(), self._held
-        )
+        deflate = self._weights.deflation(self._null, self.labels, self.members)
+        problem = Eigenproblem(operator, self.n, None, self.components, deflate, self._held)
         scale = 1 / (self._roots * norm**0.5)
         inverse, size = self._weights.laplacian_preconditioner(scale, self._held)
         with progress_bar(solver.progress, None, "eigenvectors", " products") as advance:
@@ -124,13 +122,15 @@ class Spectrum:
                 advance(1)
                 return operator @ x
 
-            problem = replace(problem, a=Operator(backend, counted))
+            problem = replace(problem, a=Operator(operator.backend, counted))
             pairs = lowest_eigenpairs(
                 problem, count, stopping, solver.seed, solver.method, inverse, size
             )
         converged, goal = pairs.meet(stopping.tol), goals(pairs.values, stopping.tol)
         pairs = replace(
-            pairs, values=np.maximum(pairs.values, 0) * norm, vectors=self._finished(pairs.vectors)
+            pairs,
+            values=np.maximum(pairs.values, 0) * norm,
+            vectors=self._finished(xp.asarray(pairs.vectors)),
         )
         if not converged:
             worst = int(np.argmax(pairs.residuals / goal))
@@ -150,24 +150,6 @@ class Spectrum:
                 float(pairs.residuals.max()),
             )
         return pairs
-
-    def _deflation(self) -> Callable[[Array], Array]:
-        """Return a function that projects the null vectors out of a block of vectors, in place."""
-        backend, xp = self.backend, self.backend.xp
-        values = xp.take(self._null, self.members.indices)
-        project = SparseProduct(replace(self.members, values=values))
-
-        def deflate(x: Array) -> Array:
-            parts = project(x)
-
-            def step(rows: Array, null: Array, labels: Array) -> None:
-                own = parts if self.components == 1 else xp.take(parts, labels[:, 0], axis=0)
-                rows -= null * own
-
-            over_rows(backend, step, x, self._null[:, None], self.labels[:, None])
-            return x
-
-        return deflate
 
     def _unscaled(self, vectors: Array) -> Array:
         return vectors / self._roots[:, None] if self.kind == "random_walk" else vectors

@@ -74,7 +74,12 @@ def _products(device):
     )
     yield gg.pagerank(_chain(device), personalization={0: 1}, steps=1)
     yield gg.pagerank(_chain(device))
-    yield repeated_product._sampled_reads(gg.rmat(5, seed=0, device=device).storage.matrix, 32)
+    yield repeated_product.sampled_reads(gg.rmat(5, seed=0, device=device).storage.matrix, 32)
+
+
+def _lean_building(device):
+    with patch("gpugraph.graph.generators._MOST_BYTES_TO_SORT", 0):
+        yield dense(gg.rmat(3, seed=0, device=device))
 
 
 def _links_by_size(device):
@@ -194,7 +199,7 @@ def _multilevel(device):
 PARTS = [
     *(_features, _link_scores, _clusters, _training, _networks, _isomap, _tsne, _whole_graphs),
     *(_multilevel, _hops, _top_links, _products, _walks, _umap, _approximate, _building),
-    *(_two_sides, _routes, _everyday, _links_by_size),
+    *(_two_sides, _routes, _everyday, _links_by_size, _lean_building),
 ]
 
 

@@ -106,7 +106,7 @@ def cluster(
     )
     resolutions = _resolutions(options.pop("resolution", ["1"]))
     given.refuse_scheduler("--plot", plot)
-    given.refuse_scheduler("clustering without -k", method != "spectral")
+    given.refuse_scheduler(f"clustering by {method}", method in ("leiden", "louvain"))
     g = given.load(graph, output, NODE_SUFFIXES, *filter(None, [start]))
     if method == "spectral":
         found = {

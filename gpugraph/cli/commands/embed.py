@@ -68,7 +68,7 @@ def _hope(g: gg.Graph, *, dim: int = 128, **options: Any) -> Any:
         return g.storage.xp.concat([factors.source, factors.target], axis=1)
 
 
-@command()
+@command(on_workers=True)
 def embed(
     given: GraphInput,
     graph: GraphPath,
@@ -152,6 +152,13 @@ def embed(
     eigenpairs: Annotated[str | None, _option("eigenpairs", _EIGENPAIRS_HELP)] = None,
     mu: Annotated[float | None, _option("mu", "The spectral filter's centre.")] = None,
     theta: Annotated[float | None, _option("theta", "The spectral filter's sharpness.")] = None,
+    parts: Annotated[
+        bool,
+        typer.Option(
+            "--parts",
+            help="With --scheduler, have the workers write the output as a folder of Parquet parts.",
+        ),
+    ] = False,
     plot: Annotated[Path | None, plot_option("the vectors, coloured by degree")] = None,
 ) -> None:
     """Compute an embedding vector for each node.
@@ -192,6 +199,18 @@ def embed(
         mu=mu,
         theta=theta,
     )
+    given.refuse_scheduler(f"--method {method}", method not in ("prone", "fastrp"))
+    given.refuse_scheduler("--plot", plot)
+    if parts:
+        if given.scheduler is None:
+            raise ValueError("--parts is written by workers; pass --scheduler")
+        if output.exists():
+            raise FileExistsError(f"{output} exists; remove it, or choose another folder")
+        gg.distributed.write_result(
+            output, _METHODS[method], given.read(graph, sys.stderr).graph, **options
+        )
+        print(f"wrote {output}", file=sys.stderr)
+        return
     if eigenpairs == "exact":
         options["eigenpairs"] = None
     if start is not None:

@@ -52,9 +52,13 @@ def write_native(g: Graph, sink: Any) -> None:
     checksums.fill_in(sink)
 
 
-def read_native(path: Path) -> tuple[Graph, int]:
+def read_native(path: Path, is_mapped: bool = False) -> tuple[Graph, int]:
     """Read and validate a native file. Return the graph on the CPU and its number of self-loops."""
-    data = _contents(path)
+    data = (
+        np.asarray(np.memmap(path, np.uint8, "c"))
+        if is_mapped and path.stat().st_size
+        else _contents(path)
+    )
     checksums.verify(data, checksums.MARK in data[:_HEAD_BYTES].tobytes())
     try:
         reader = pa.ipc.open_file(pa.py_buffer(data))

@@ -1,5 +1,6 @@
 """Reading an edge list from Parquet, one batch of rows at a time."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,14 @@ from gpugraph.io.table_files import parquet_table
 _SAMPLE_ROWS = 100
 
 
-def read_parquet_edges(path: Path, request: Request, directed: bool | None) -> EdgeTable:
+def read_parquet_edges(
+    path: Path,
+    request: Request,
+    directed: bool | None,
+    from_folders: Mapping[str, str] | None = None,
+) -> EdgeTable:
     with open_parquet(path) as file:
+        file.add_constant_columns(from_folders or {})
         names, rows = file.names, _first_rows(file)
         if is_matrix(names, rows, request):
             return edges_of_matrix(parquet_table(path, file), request)

@@ -1,7 +1,8 @@
 """Reading Parquet files or folders with their checksums verified, and writing Parquet files."""
 
 import base64
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from json import JSONDecodeError
@@ -44,6 +45,7 @@ class ParquetFile:
 
     def __init__(self, path: Path) -> None:
         dataset = pq.ParquetDataset(path, **_READING)
+        self._constants: dict[str, Any] = {}
         self._parts, self.schema = dataset.fragments, dataset.schema
         if not self._parts:
             raise ValueError("the folder holds no Parquet part")
@@ -63,13 +65,28 @@ class ParquetFile:
             self.names.insert(0, ranged[0])
             self.schema = self.schema.append(pa.field(ranged[0], pa.int64()))
 
+    def add_constant_columns(self, texts: Mapping[str, str]) -> None:
+        """Add columns that the names of a part's folders give, unless the part has them too."""
+        for name, text in texts.items():
+            if name not in self.names:
+                is_integer = re.fullmatch(r"0|-?[1-9]\d{0,17}", text)
+                value = (
+                    None
+                    if text == "__HIVE_DEFAULT_PARTITION__"
+                    else int(text)
+                    if is_integer
+                    else text
+                )
+                self._constants[name] = pa.scalar(value, pa.int64() if is_integer else pa.string())
+                self.names.append(name)
+
     def batches(self, names: list[str], size: int | None = None) -> Iterator[Any]:
         """Yield the named columns in batches, including any that are stored in folder names."""
         for part in self._parts:
             index, ids = _range_index(part) or (None, range(0))
             from pyarrow.dataset import get_partition_keys  # it loads pandas
 
-            keys = get_partition_keys(part.partition_expression)
+            keys = get_partition_keys(part.partition_expression) | self._constants
             stored = [name for name in names if name in part.physical_schema.names]
             with pq.ParquetFile(part.path, **_READING) as file:
                 for batch in file.iter_batches(size or _BATCH_ROWS, columns=stored):
