@@ -100,7 +100,7 @@ from gpugraph.subgraphs import (
 
 if TYPE_CHECKING:
     from gpugraph import compare, distributed, gnn, manifold, plot
-    from gpugraph.io import read_graph, read_node_data, read_tu, write_graph
+    from gpugraph.io import read_graph, read_node_data, read_tu, streamed, write_graph
     from gpugraph.result_frames import to_frame
 
 __version__ = "0.1.0"
@@ -202,6 +202,7 @@ __all__ = [
     "spectral_clustering",
     "split_edges",
     "stochastic_block_model",
+    "streamed",
     "synchronize",
     "to_frame",
     "to_numpy",
@@ -214,6 +215,7 @@ __all__ = [
 
 # These load Arrow and SciPy, which would double the time of `import gpugraph`.
 _LAZY = dict.fromkeys(("read_graph", "read_node_data", "read_tu", "write_graph"), "gpugraph.io")
+_LAZY["streamed"] = "gpugraph.io"
 _LAZY["to_frame"] = "gpugraph.result_frames"
 
 

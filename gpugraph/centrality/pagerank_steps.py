@@ -145,6 +145,14 @@ def _host_sums(backend: Backend, step: Any, count: int, vector: Array, *args: An
     return np.append(backend.to_numpy(sums).sum(axis=1), sums.shape[1])
 
 
+def _power_sums(backend: Backend, *args: Any) -> np.ndarray:
+    return _host_sums(backend, _power_step, 2, *args)
+
+
+def _residual_sums(backend: Backend, *args: Any) -> np.ndarray:
+    return _host_sums(backend, _lower_residual, 3, *args)
+
+
 def _curvature_of(backend: Backend, degrees: Array, *args: Any) -> Array:
     """Return the curvature on the device, so that the host need not wait for it."""
     sums = backend.empty(-(-degrees.shape[0] // _RUN), backend.xp.float64)
@@ -173,7 +181,7 @@ def power_steps(
 
     def update(arrived: Array, mass: float) -> list[float]:
         args = arrived, mass, restart, degrees, alpha, x, sent
-        return backend.sum_of_parts(_host_sums, _power_step, 2, *args)[:2].tolist()
+        return backend.sum_of_parts(_power_sums, *args)[:2].tolist()
 
     steps, change, (_, following) = 0, math.inf, update(start, 0.0)
     while change > stopping.tol and steps < stopping.max_steps:
@@ -211,9 +219,7 @@ def conjugate_start(
 
     def step(product: Array, squares: float, curvature: Array) -> tuple[float, float, float]:
         args = degrees, alpha, p, product, squares, curvature, r
-        new, norm, lengths, runs = backend.sum_of_parts(
-            _host_sums, _lower_residual, 3, *args
-        ).tolist()
+        new, norm, lengths, runs = backend.sum_of_parts(_residual_sums, *args).tolist()
         backend.each_part(_turn_part, degrees, r, lengths / runs, squares and new / squares, p, x)
         return new, norm, lengths / runs
 

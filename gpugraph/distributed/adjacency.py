@@ -1,8 +1,8 @@
 """The adjacency matrix of a split graph, as a sum with one term on each worker.
 
-Each term is an n x n matrix that is zero outside the worker's range of rows. The vectors of a solver
-stay on the workers, and `ghosts.py` multiplies by them. Facts about each node that an algorithm needs
-once, such as the degrees and the components, are returned to the caller.
+Each term is an n x n matrix that is zero outside the worker's range of rows. The vectors of a
+solver stay on the workers, and `ghosts.py` multiplies by them. Facts about each node that an
+algorithm needs once, such as the degrees and the components, are returned to the caller.
 """
 
 from collections.abc import Callable

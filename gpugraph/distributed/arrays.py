@@ -198,6 +198,7 @@ def by_name(
     name: str,
     examples: Sequence[Any],
     args: Sequence[Any],
+    /,
     **options: Any,
 ) -> Sharded:
     """Queue a function of the Array API. `examples` stand for `args`, with a single node."""

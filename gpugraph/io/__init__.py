@@ -6,5 +6,6 @@ parsing.
 
 from gpugraph.io.attributed.reading import read_node_data
 from gpugraph.io.read import read_graph
+from gpugraph.io.streaming import streamed
 from gpugraph.io.tu import read_tu
 from gpugraph.io.write import write_graph

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Mapping
 from functools import cached_property
+from tempfile import TemporaryDirectory
 
 import networkx as nx
 import numpy as np
@@ -137,6 +138,16 @@ def _drawn(ax):
     plt.close(ax.figure)
     dots = [np.asarray(collection.get_offsets()).tolist() for collection in ax.collections]
     return dots, [line.get_xydata().tolist() for line in ax.lines]
+
+
+def _written_by_workers(write, given):
+    import pyarrow.parquet as pq
+
+    from tests.distributed.split_graphs import cluster_in_this_process
+
+    with cluster_in_this_process() as client, TemporaryDirectory() as place:
+        write(f"{place}/ranks", gg.pagerank, gg.distributed.partition(given.g, client))
+        return pq.read_table(f"{place}/ranks")["value"].to_pylist()
 
 
 def _through_a_file(given):
@@ -329,6 +340,8 @@ CALLS = {
     "plot.roc": lambda f, x: _drawn(f(x.scores, x.weights)),
     **_each("plot.loss plot.spectrum", lambda f, x: _drawn(f(x.scores))),
     "distributed.partition": _rank_on_workers(lambda x: x.g),
+    "distributed.write_result": _written_by_workers,
+    "streamed": lambda f, x: gg.pagerank(f(x.g.to("cpu"), x.device)),
     "distributed.read_graph": _rank_on_workers(_through_a_file),
 }
 

@@ -2,12 +2,14 @@
 
 from contextlib import contextmanager
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import Client, LocalCluster
 from distributed.comm import inproc
 
 import gpugraph as gg
+from gpugraph.distributed import store
 from tests.support import assert_equal, edge_dict, random_networkx
 
 
@@ -25,10 +27,19 @@ def assert_same_graph(split, g):
 
 
 def held_by_workers(client):
-    def count(dask_worker):
-        return {key: len(store._held) for key, store in dask_worker.state.actors.items() if store}
+    def count():
+        return {name: len(each.held) + len(each.arrays) for name, each in store._stores.items()}
 
     return {key: count for held in client.run(count).values() for key, count in held.items()}
+
+
+def seats_of(split):
+    return split.storage.layout.workers.seats.all
+
+
+def communities(**options):
+    p = np.full((3, 3), 0.01) + 0.3 * np.eye(3)
+    return gg.stochastic_block_model([60, 60, 60], p, seed=0, **options)
 
 
 def write_parts(folder, source, target, weight=None):
@@ -47,13 +58,13 @@ def write_parts(folder, source, target, weight=None):
 
 
 @contextmanager
-def cluster_in_this_process():
-    """Start three workers in this process, so that they see its stand-ins for a GPU."""
+def cluster_in_this_process(count=3, **scheduler):
+    """Start workers in this process, so that they see its stand-ins for a GPU."""
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     inproc.global_manager._ip = "127.0.0.1"  # or Dask looks for this machine's outward address
-    options = {"dashboard_address": None, "scheduler_kwargs": quiet}
+    options = {"dashboard_address": None, "scheduler_kwargs": quiet | scheduler}
     with (
-        LocalCluster(n_workers=3, threads_per_worker=1, processes=False, **options) as workers,
+        LocalCluster(n_workers=count, threads_per_worker=1, processes=False, **options) as workers,
         Client(workers, set_as_default=False) as client,
     ):
         yield client

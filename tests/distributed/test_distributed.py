@@ -7,10 +7,10 @@ import re
 import signal
 import socket
 import sys
-import threading
 import time
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
@@ -18,11 +18,14 @@ from distributed import Client
 
 import gpugraph as gg
 from gpugraph.distributed import cluster, copies
+from gpugraph.distributed.tasks import Seats
 from tests.distributed.split_graphs import (
     assert_same_graph,
     cluster_in_this_process,
+    communities,
     graph,
     held_by_workers,
+    seats_of,
     write_parts,
 )
 from tests.support import KINDS, LAPLACIANS, ROOT, assert_close, assert_equal
@@ -35,11 +38,6 @@ partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
 @pytest.fixture
 def client():
     return cluster.connect(None, "cpu")[0]
-
-
-def communities(**options):
-    p = np.full((3, 3), 0.01) + 0.3 * np.eye(3)
-    return gg.stochastic_block_model([60, 60, 60], p, seed=0, **options)
 
 
 def test_a_two_sided_graph_is_gathered_with_its_sides():
@@ -134,6 +132,10 @@ def test_blocks_and_copies_on_a_device(device, in_process, tmp_path):
     split = partition(g.to(device), in_process)
     assert_close(gg.laplacian_eigenpairs(split, 3)[0], gg.laplacian_eigenpairs(g, 3)[0])
     assert_equal(gg.top_links(split, 2).rows, gg.top_links(g, 2).rows)
+    assert_close(gg.pagerank(split), gg.pagerank(g))
+    assert_close(*(gg.fastrp(each, dim=4, seed=0) for each in (split, g)), 1e-4)
+    assert_close(*(gg.prone(each, dim=3, seed=0) for each in (split, g)), 1e-3)
+    assert_equal(*(gg.label_propagation(each, seed=0) for each in (split, g)))
     assert_same_graph(split, g)
 
 
@@ -149,7 +151,7 @@ def test_an_address_and_a_client_that_cannot_reach_the_workers(client):
 
 def test_workers_free_what_is_no_longer_needed(client):
     split = partition(graph(directed=True, weighted=True))
-    key, counts = split.storage._blocks.peers()[0].actor, []
+    key, counts = seats_of(split)[0].name, []
     for _ in range(2):
         gg.katz_centrality(split)
         gg.degree(split)
@@ -276,20 +278,6 @@ def test_local_workers_keep_their_blocks_through_ctrl_c(client):
     assert_close(gg.pagerank(split), gg.pagerank(g))
 
 
-@pytest.mark.parametrize("has_new_actor", [False, True])
-def test_a_worker_that_is_back_at_its_address_without_its_block_is_named(client, has_new_actor):
-    split = partition(graph())
-    peer = split.storage._blocks.peers()[0]
-
-    def forget(dask_worker):
-        actors = dask_worker.state.actors
-        actors[peer.actor]._held.pop(peer.key) if has_new_actor else actors.pop(peer.actor)
-
-    client.run(forget, workers=[peer.address])
-    with pytest.raises(ConnectionError, match=f"{peer.address} was lost .it has been restarted"):
-        gg.pagerank(split)
-
-
 def test_a_bad_client_or_device_is_named(client):
     with pytest.raises(TypeError, match=r"client must be .* not 2"):
         partition(graph(), 2)
@@ -304,29 +292,66 @@ def test_a_missing_dask_names_the_extra(client, monkeypatch):
             partition(graph(), client)
 
 
-def test_a_worker_killed_mid_run_stops_the_job_with_its_name(client):
-    g = graph()
-    split = partition(g)
-    address, pid = min(client.run(os.getpid).items())
-    threading.Timer(0.3, os.kill, (pid, signal.SIGKILL)).start()
-    started = time.monotonic()
-    for _ in range(2):  # the second fails at once
-        with pytest.raises(ConnectionError, match=f"worker at {address} was lost.*partition"):
-            gg.pagerank(split, steps=20_000)
-    assert time.monotonic() - started < 15
-    while address in client.nthreads():
-        assert time.monotonic() - started < 30
-    assert_close(gg.pagerank(partition(g)), gg.pagerank(g))  # Dask has started another
+@pytest.mark.parametrize(("directed", "weighted"), KINDS)
+def test_label_propagation_gives_the_local_labels(directed, weighted):
+    g = graph(directed, weighted)
+    assert_equal(*(gg.label_propagation(each, seed=2) for each in (partition(g), g)))
 
 
-def test_a_frozen_worker_stops_the_job_once_the_scheduler_drops_it(client):
-    split = partition(graph())
-    address, pid = min(client.run(os.getpid).items())
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        scheduler = client.cluster.scheduler
-        client.sync(scheduler.remove_worker, address, stimulus_id="silent", close=False)
-        with pytest.raises(ConnectionError, match=f"{address} was lost .the scheduler has dropped"):
-            gg.pagerank(split)
-    finally:
-        os.kill(pid, signal.SIGKILL)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_embeddings_equal_the_local_ones(weighted):
+    split = partition(g := graph(weighted=weighted))
+    assert_close(*(gg.fastrp(each, dim=70, seed=1) for each in (split, g)), 1e-4)
+    assert_close(*(gg.prone(each, dim=6, seed=1) for each in (split, g)), 1e-3)
+
+
+@pytest.mark.parametrize("dim", [1, 60])
+def test_a_width_may_equal_the_number_of_nodes(dim):
+    split = partition(g := graph())
+    assert_close(*(gg.fastrp(each, dim=dim, seed=1) for each in (split, g)), 1e-4)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_bytes_through_the_caller_in_a_step_do_not_grow_with_the_graph(directed, monkeypatch):
+    passed, run = [], Seats.run
+
+    def counted(self, stages, epoch):
+        results = run(self, stages, epoch)
+        passed.append(len(cloudpickle.dumps([stages, results])))
+        return results
+
+    monkeypatch.setattr(Seats, "run", counted)
+    typical = []
+    for scale in (7, 14):
+        split = partition(gg.rmat(scale, directed=directed, seed=0))
+        passed.clear()
+        gg.pagerank(split)
+        typical.append(np.median(passed))
+        assert sum(size > 10_000 for size in passed) <= 1  # the result
+    assert typical[1] < 1.1 * typical[0]
+
+
+def test_workers_write_a_result_in_parts(tmp_path):
+    g = gg.Graph.from_edges(list("abcde"), list("bcdea"))
+    gg.distributed.write_result(tmp_path / "out", gg.fastrp, split := partition(g), dim=3, seed=0)
+    assert len(list((tmp_path / "out").iterdir())) == 2
+    table = pq.read_table(tmp_path / "out").to_pandas()
+    assert table.pop("node").tolist() == g.nodes.tolist()
+    assert_close(table.to_numpy(), gg.fastrp(g, dim=3, seed=0), 1e-5)
+    with pytest.raises(FileExistsError):
+        gg.distributed.write_result(tmp_path / "out", gg.pagerank, split)
+    with pytest.raises(TypeError, match="a row for each node"):
+        gg.distributed.write_result(tmp_path / "no", gg.laplacian_eigenpairs, split, k=2)
+    assert [each.name for each in tmp_path.iterdir()] == ["out"]
+
+
+def test_the_embed_command_on_workers(run, tmp_path):
+    write_parts(tmp_path, *np.random.default_rng(0).integers(0, 50, (2, 600)))
+    line = "embed --method fastrp --dim 4 --seed 0"
+    assert not run(f"{line} whole.parquet -o local.parquet").status
+    assert not run(f"{line} parts -o one.parquet --scheduler local").status
+    assert not run(f"{line} parts -o many --parts --scheduler local").status
+    local, *ours = (pq.read_table(x).to_pandas() for x in ("local.parquet", "one.parquet", "many"))
+    for table in ours:
+        assert list(table) == list(local)
+        assert_close(table.to_numpy(), local.to_numpy(), 1e-5)

@@ -125,11 +125,10 @@ def test_parts_must_agree_on_the_decimal_mark(tmp_path):
 
 
 @pytest.mark.parametrize("column", ["src", "weight"])
-def test_a_column_in_the_folder_names_is_refused(column, tmp_path):
+def test_a_column_in_the_folder_names_is_read(column, tmp_path):
     table = pa.table({"src": [1, 2], "dst": [2, 3], "time": [7, 8], "weight": [4, 5]})
-    pq.write_to_dataset(table, tmp_path / "lost", partition_cols=[column])
-    with pytest.raises(ValueError, match=f"lacks the column '{column}'"):
-        read_parts(tmp_path / "lost")
+    pq.write_to_dataset(table, tmp_path / "hive", partition_cols=[column])
+    assert edge_dict(read_parts(tmp_path / "hive").to("cpu")) == {(1, 2): 4, (2, 3): 5}
     pq.write_to_dataset(table, tmp_path / f"{column}=crawl", partition_cols=["time"])
     assert edge_dict(read_parts(tmp_path / f"{column}=crawl").to("cpu")) == {(1, 2): 4, (2, 3): 5}
 

@@ -156,7 +156,7 @@ def embed(
         bool,
         typer.Option(
             "--parts",
-            help="With --scheduler, have the workers write the output as a folder of Parquet parts.",
+            help="With --scheduler, let the workers write a folder of Parquet parts.",
         ),
     ] = False,
     plot: Annotated[Path | None, plot_option("the vectors, coloured by degree")] = None,
