@@ -192,7 +192,7 @@ class _SplitArcs(OpenArcs):
     """The arcs that the search for strong components has yet to settle, kept on the workers."""
 
     def __init__(self, terms: Held, rank: Array) -> None:
-        self._arcs = terms.derive(_on_device, _open_arcs, rank)
+        self._arcs = terms.derive(_on_device, _open_arcs, rank).now()
         self._arcs.recipe = None
 
     def count(self) -> int:

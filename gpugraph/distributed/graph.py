@@ -186,4 +186,5 @@ def partition(g: Graph, client: Any = None, *, device: str | None = None) -> Gra
         matrix = g.storage.matrix
         own = ByRank(runs.__getitem__), ByRank(lambda rank: blocks.take_run(matrix, runs[rank]))
         held = Held(workers).made_by(blocks.make_block, Given.BACKEND, index.ids, *own, g.dtype)
+        held.now()
     return Graph(SplitStorage(index, held, runs, g.n_edges, g.directed, g.dtype))

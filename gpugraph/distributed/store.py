@@ -1,10 +1,12 @@
 """The workers' side: a store for each block of a graph, and the Dask task that runs steps on it."""
 
+import math
 import os
 import threading
+import time
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -18,6 +20,7 @@ from gpugraph.backend.arguments import kept_warnings
 from gpugraph.distributed.blocks import arrived
 
 _INTERPRETER = uuid.uuid4().hex
+_SECONDS_IN_USE = 10.0  # after a store's last task
 _TURN = threading.Lock()  # a store's job uses all threads of its worker
 _stores: "WeakValueDictionary[str, Store]" = WeakValueDictionary()
 
@@ -113,8 +116,8 @@ class Allowance:
 class Store:
     """The objects of one block of a graph.
 
-    It is a Dask actor, so that Dask frees it with its future and does not retire its worker. Its
-    work is done by ordinary tasks, which the scheduler and the dashboard see.
+    It is a Dask actor, so that Dask frees it with its future. Its work is done by ordinary tasks,
+    which the scheduler and the dashboard see.
     """
 
     def __init__(
@@ -125,6 +128,7 @@ class Store:
         self.held: dict[int, Any] = {}
         self.arrays: dict[int, Any] = {}
         self.snapshots: dict[tuple[int, int], dict[int, np.ndarray]] = {}  # by number and rank
+        self.used_until = time.monotonic() + _SECONDS_IN_USE
         _stores[name] = self
 
     def run(self, call: Call, received: Sequence[Reply]) -> Reply:
@@ -151,6 +155,14 @@ class Store:
         pieces = dict(enumerate(value or ()))
         self._own_piece = pieces.pop(self.rank)
         return Reply(self.rank, pieces=pieces, warnings=warnings)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        self.used_until = math.inf
+        try:
+            yield
+        finally:
+            self.used_until = time.monotonic() + _SECONDS_IN_USE
 
     def drop(self, keys: Sequence[int]) -> None:
         for key in keys:
@@ -190,11 +202,28 @@ def gpugraph_step(rank: int, call: Call, *received: Reply) -> Reply:
     try:
         if (store := _stores.get(call.store)) is None:
             raise MissingStoreError(rank)
-        with _TURN:
+        with _TURN, store.in_use():
             return store.run(call, received)
     except Exception as error:
         error.__context__ = error.__cause__ = None  # Dask sends these, and some cannot unpickle
         return Reply(rank, error=error.with_traceback(None))
+
+
+def gpugraph_in_use(name: str) -> None:
+    """Run for as long as a store is in use, without taking one of the worker's threads.
+
+    Adaptive scaling retires a worker between two short tasks, but not one with a long-running task.
+    """
+    from distributed import secede
+
+    secede()
+    time.sleep(0.2)  # the job's first task is on its way
+    while time.monotonic() < getattr(_stores.get(name), "used_until", 0):
+        time.sleep(0.2)
+
+
+def address_of_task(addresses: list[str], key: tuple[str, int, int]) -> list[str]:
+    return [addresses[key[1]]]
 
 
 def gpugraph_piece(reply: Reply, rank: int) -> Reply:

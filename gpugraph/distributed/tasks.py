@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gpugraph.backend.arguments import warn
@@ -21,7 +22,9 @@ from gpugraph.distributed.store import (
     Reply,
     Step,
     Store,
+    address_of_task,
     bytes_in,
+    gpugraph_in_use,
     gpugraph_piece,
     gpugraph_step,
     this_process,
@@ -68,6 +71,7 @@ class Seats:
         self._client, self._devices = cluster.connect(client, device)
         self._scheduler, self._kind = self._client.scheduler.address, cluster.kind_of(device)
         self._restarted: set[str] = set()
+        self._keepers: dict[str, Any] = {}
         workers = self._workers()
         self.all = [
             self._seat(rank, address, workers) for rank, address in enumerate(self._devices)
@@ -101,6 +105,7 @@ class Seats:
             # A local worker uses the GPU that it is told to, so a new one takes over the old one's.
             self._devices.setdefault(address, old.device if address not in used else self._kind)
             old.actor.release()
+            self._keepers.pop(old.name, None)
             self.all[rank] = self._seat(rank, address, workers)
 
     def run(self, stages: Sequence[Stage], epoch: int) -> list[Any]:
@@ -137,29 +142,41 @@ class Seats:
     def _submitted(
         self, seats: list[Seat], stages: list[list[Call]], futures: list[Any]
     ) -> list[Reply]:
-        client, before = self._client, []
+        """Send all stages as one graph, since the scheduler takes milliseconds for each graph."""
+        from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+        from dask.task_spec import Task, TaskRef
 
-        def submit(seat: Seat, function: Any, *args: Any) -> Any:
-            futures.append(client.submit(function, *args, workers=[seat.address], pure=False))
-            return futures[-1]
+        client, token, tasks, before = self._client, uuid.uuid4().hex, {}, list[Any]()
+
+        def add(rank: int, function: Any, *args: Any) -> Any:
+            key = f"{function.__name__}-{token}", rank, len(tasks)
+            tasks[key] = Task(key, function, *args)
+            return TaskRef(key)
 
         for seat in seats:
             if seat.actor.status != "finished" and (error := seat.actor.exception()):
                 raise error
+            if seat.name not in self._keepers or self._keepers[seat.name].done():
+                pinned = {"workers": [seat.address], "pure": False}
+                self._keepers[seat.name] = client.submit(gpugraph_in_use, seat.name, **pinned)
         for calls in stages:
             now = []
             for rank, (seat, call) in enumerate(zip(seats, calls, strict=True)):
                 if bytes_in(call) > _LARGEST_THROUGH_THE_SCHEDULER:
-                    (call,) = client.scatter([call], workers=[seat.address], hash=False)
+                    futures += client.scatter([call], workers=[seat.address], hash=False)
+                    call = futures[-1]
                 received = [
                     reply
                     if other == rank or len(seats) == 2
-                    else submit(seats[other], gpugraph_piece, reply, rank)
+                    else add(other, gpugraph_piece, reply, rank)
                     for other, reply in enumerate(before)
                 ]
-                now.append(submit(seat, gpugraph_step, rank, call, *received))
-            futures[:], before = now, now  # Dask frees a piece once it has been used
-        return list(client.gather(before))
+                now.append(add(rank, gpugraph_step, rank, call, *received))
+            before = now
+        places = {"workers": partial(address_of_task, [seat.address for seat in seats])}
+        graph = HighLevelGraph({token: MaterializedLayer(tasks, places)}, {token: set()})
+        futures += (results := client.get(graph, [each.key for each in before], sync=False))
+        return list(client.gather(results))
 
     def _raise_error_of(self, reply: Reply) -> None:
         seat = self.all[reply.rank]

@@ -12,6 +12,7 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -67,7 +68,7 @@ class Workers:
 
     def create(self, function: Callable[..., Any], arguments: Arguments) -> "Held":
         """Run `function(backend, *args)` on each worker, and keep the results there."""
-        return Held(self).made_by(*_for_each(function, Given.BACKEND, arguments))
+        return Held(self).made_by(*_for_each(function, Given.BACKEND, arguments)).now()
 
     def queue(self, *steps: Step) -> None:
         """Add steps that change the job's arrays. They run when something is next asked."""
@@ -106,7 +107,8 @@ class Workers:
                 finally:
                     had_arrays = self._forget_arrays()
             if had_arrays:
-                self.ask()
+                with suppress(ConnectionError):  # the result is whole all the same
+                    self.ask()
             return result
 
     def _forget_arrays(self) -> bool:
@@ -225,6 +227,10 @@ class Held:
         self, function: Callable[..., Any], *args: Any, before: Sequence[Step] = ()
     ) -> "Held":
         self.recipe = [*before, Step(function, args, self.key)]
+        return self
+
+    def now(self) -> "Held":
+        """Make the objects at once. Otherwise they are made when a step first needs them."""
         self.ask(_nothing)
         return self
 
@@ -238,7 +244,7 @@ class Held:
         return Held(self.workers).made_by(function, self, *args)
 
     def derive_each(self, function: Callable[..., Any], arguments: Arguments) -> "Held":
-        return Held(self.workers).made_by(*_for_each(function, self, arguments))
+        return Held(self.workers).made_by(*_for_each(function, self, arguments)).now()
 
     def derive_jointly(
         self, send: Callable[..., Any], receive: Callable[..., Any], *args: Any

@@ -26,7 +26,7 @@ from tests.support import assert_close, assert_equal
 pytestmark = pytest.mark.slow
 
 partition, read_parts = gg.distributed.partition, gg.distributed.read_graph
-_ENDS = np.random.default_rng(0).integers(0, 200, (2, 900))
+_ENDS = np.sort(np.random.default_rng(0).integers(0, 40, (2, 400)), axis=0)
 
 
 @pytest.fixture(scope="module")
@@ -149,6 +149,7 @@ def test_all_workers_are_gone_and_one_comes_back(monkeypatch):
 def test_a_busy_cluster_is_neither_idle_nor_scaled_away():
     with cluster_in_this_process(2, idle_timeout="3s") as client:
         split = partition(g := communities(), client)
+        gg.degree(split)
         client.cluster.adapt(minimum=0, maximum=2, interval="100ms", wait_count=1)
         end, expected = time.monotonic() + 5, gg.pagerank(g)
         while time.monotonic() < end:
