@@ -96,12 +96,14 @@ ON_CPU = [
     compare.encodings,
     compare.subtrees_at_scale,
     scale.half_a_billion,
+    scale.a_billion,
     scale.growth,
     scale.working_memory,
     scale.product_past_the_cache,
     scale.past_32_bits,
     networkx_backend.networkx_betweenness,
     distributed.split_pagerank,
+    distributed.worker_traffic,
     interrupts.ctrl_c,
 ]
 ON_GPU = [

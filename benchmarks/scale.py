@@ -1,4 +1,4 @@
-"""One machine, full: half a billion edges, growth with size, and products past the cache."""
+"""One machine, full: a billion edges, growth with size, and products past the cache."""
 
 import tracemalloc
 import warnings
@@ -34,6 +34,21 @@ def half_a_billion(setting: Setting) -> Iterator[Row]:
         "abs(rank.sum() - 1) < 1e-9 and np.array_equal(beside_hub, np.isfinite(hops))",
     )
     yield Row(f"Build, PageRank, components and BFS, rmat{scale}", seconds, "s")
+    yield Row("... peak memory", peak, "GB", at_most=16)
+
+
+def a_billion(setting: Setting) -> Iterator[Row]:
+    scale = 26 - setting.shrink
+    seconds, peak = run_alone(
+        setting,
+        "def work(scale):\n"
+        "    g = gg.rmat(scale, seed=0, device='cpu'); rank = gg.pagerank(g)\n"
+        "    return rank, gg.connected_components(g), gg.degree(g) == 0\n"
+        "work(12)",
+        f"rank, parts, alone = work({scale})",
+        "abs(rank.sum() - 1) < 1e-9 and (np.bincount(parts) == 1).sum() == alone.sum()",
+    )
+    yield Row(f"Build, PageRank and components, rmat{scale}", seconds, "s")
     yield Row("... peak memory", peak, "GB", at_most=16)
 
 

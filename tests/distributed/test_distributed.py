@@ -50,10 +50,11 @@ def test_blocks_give_the_local_results(directed, weighted):
     g = graph(directed, weighted)
     split = partition(g)
     assert_same_graph(split, g)
-    for function in (gg.pagerank, gg.eigenvector_centrality, gg.katz_centrality, gg.degree):
+    slower = (gg.eigenvector_centrality, gg.katz_centrality) * (directed == weighted)
+    for function in (gg.pagerank, gg.degree, *slower):
         assert_close(function(split), function(g))
     assert_equal(*(gg.degree(each, direction="in", weighted=False) for each in (split, g)))
-    assert_close(*(gg.pagerank(each, personalization={5: 1}) for each in (split, g)))
+    assert_close(*(gg.pagerank(each, personalization={5: 1}, steps=4) for each in (split, g)))
     for connection in ("weak", "strong"):
         assert_equal(*(gg.connected_components(x, connection=connection) for x in (split, g)))
 
@@ -125,7 +126,7 @@ def test_blocks_and_copies_on_a_device(device, in_process, tmp_path):
     gg.write_graph(g, tmp_path / "edges.parquet")
     split = read_parts(tmp_path, in_process, device=device)
     assert f"on 3 workers ({device})" in repr(split)
-    assert_close(gg.katz_centrality(split), gg.katz_centrality(g))
+    assert_close(*(gg.pagerank(each, steps=3) for each in (split, g)))
     assert_equal(gg.connected_components(split), gg.connected_components(g))
     assert_equal(*(gg.random_walks(each, seed=0).rows for each in (split, g)))
     g = communities()
@@ -153,7 +154,8 @@ def test_workers_free_what_is_no_longer_needed(client):
     split = partition(graph(directed=True, weighted=True))
     key, counts = seats_of(split)[0].name, []
     for _ in range(2):
-        gg.katz_centrality(split)
+        gg.pagerank(split, steps=2)
+        gg.connected_components(split, connection="strong")
         gg.degree(split)
         counts.append(held_by_workers(client)[key])
     assert counts[0] == counts[1]

@@ -61,16 +61,16 @@ def forget(*ranks):
 
 @pytest.mark.parametrize("job", ["reading", "pagerank", "eigenpairs"])
 def test_one_of_three_workers_is_killed(job, processes, tmp_path, monkeypatch):
-    parts, whole = write_parts(tmp_path, *_ENDS)
+    parts, whole = write_parts(tmp_path, *communities().storage.edge_rows()[:2])
     processes.wait_for_workers(3)
     g, pids = gg.read_graph(whole), processes.run(os.getpid)
     split = None if job == "reading" else read_parts(parts, processes)
     monkeypatch.setattr(workers, "_LEAST_SECONDS_BETWEEN_SNAPSHOTS", 0)
-    at_call(monkeypatch, 8, lambda seats: os.kill(pids[seats[1].address], signal.SIGKILL))
+    at_call(monkeypatch, 25 if job == "eigenpairs" else 8, lambda seats: os.kill(pids[seats[1].address], signal.SIGKILL))
     check = {
         "reading": lambda: assert_same_graph(read_parts(parts, processes), g),
         "pagerank": lambda: assert_close(gg.pagerank(split), gg.pagerank(g)),
-        "eigenpairs": lambda: assert_close(*(gg.laplacian_eigenpairs(x, 2)[0] for x in (split, g))),
+        "eigenpairs": lambda: assert_close(*(gg.laplacian_eigenpairs(x, 3)[0] for x in (split, g))),
     }[job]
     with pytest.warns(UserWarning, match="was lost, so its share"):
         check()
