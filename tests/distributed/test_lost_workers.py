@@ -66,7 +66,11 @@ def test_one_of_three_workers_is_killed(job, processes, tmp_path, monkeypatch):
     g, pids = gg.read_graph(whole), processes.run(os.getpid)
     split = None if job == "reading" else read_parts(parts, processes)
     monkeypatch.setattr(workers, "_LEAST_SECONDS_BETWEEN_SNAPSHOTS", 0)
-    at_call(monkeypatch, 25 if job == "eigenpairs" else 8, lambda seats: os.kill(pids[seats[1].address], signal.SIGKILL))
+    at_call(
+        monkeypatch,
+        25 if job == "eigenpairs" else 8,
+        lambda seats: os.kill(pids[seats[1].address], signal.SIGKILL),
+    )
     check = {
         "reading": lambda: assert_same_graph(read_parts(parts, processes), g),
         "pagerank": lambda: assert_close(gg.pagerank(split), gg.pagerank(g)),
