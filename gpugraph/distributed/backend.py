@@ -23,7 +23,12 @@ from gpugraph.distributed.workers import ByRank
 
 _NODE_BY_NODE = {"abs", "exp", "isfinite", "log", "maximum", "minimum", "negative", "sqrt", "where"}
 _NODE_BY_NODE |= {"empty_like", "ones_like", "zeros_like"}
-_REDUCTIONS = {"sum": np.add, "count_nonzero": np.add, "max": np.maximum, "min": np.minimum}
+_REDUCTIONS: dict[str, Any] = {
+    "sum": np.add,
+    "count_nonzero": np.add,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 _REDUCTIONS |= {"all": np.logical_and, "any": np.logical_or}
 
 
@@ -34,6 +39,7 @@ class _Namespace:
         plain = getattr(np, name)
         if not callable(plain) or isinstance(plain, type):
             return plain
+        sharded: Any
         if name in _REDUCTIONS:
             sharded = partial(reduced, _REDUCTIONS[name], name)
         else:

@@ -166,11 +166,10 @@ def multiply(
         parts = [multiply(layout, ghosts, is_transposed, panel, dtype) for panel in panels]
         return layout.new(x.shape, dtype, 0, _side_by_side, Given.BACKEND, *parts)
     if is_transposed:
-        sending, receiving = (Ghosts.send_sums, (ghosts, x.ref, dtype.name)), (Ghosts.add_sums,)
-    else:
-        sending, receiving = (Ghosts.send, (ghosts, x.ref)), (Ghosts.multiply, dtype.name)
-    layout.workers.queue(Step(*sending, sends=True))
-    return layout.new(x.shape, dtype, 0, receiving[0], ghosts, Given.INBOX, *receiving[1:])
+        layout.workers.queue(Step(Ghosts.send_sums, (ghosts, x.ref, dtype.name), sends=True))
+        return layout.new(x.shape, dtype, 0, Ghosts.add_sums, ghosts, Given.INBOX)
+    layout.workers.queue(Step(Ghosts.send, (ghosts, x.ref), sends=True))
+    return layout.new(x.shape, dtype, 0, Ghosts.multiply, ghosts, Given.INBOX, dtype.name)
 
 
 def _side_by_side(backend: Backend, *parts: Array) -> Array:

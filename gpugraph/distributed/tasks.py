@@ -113,7 +113,7 @@ class Seats:
 
         The workers' errors and warnings are raised again in this process.
         """
-        limits, futures = (settings.memory, settings.threads), []
+        limits, futures = (settings.memory, settings.threads), list[Any]()
         calls = [
             [
                 Call(seat.name, epoch, steps, *limits)
@@ -146,7 +146,8 @@ class Seats:
         from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
         from dask.task_spec import Task, TaskRef
 
-        client, token, tasks, before = self._client, uuid.uuid4().hex, {}, list[Any]()
+        client, token, before = self._client, uuid.uuid4().hex, list[Any]()
+        tasks: dict[Any, Any] = {}
 
         def add(rank: int, function: Any, *args: Any) -> Any:
             key = f"{function.__name__}-{token}", rank, len(tasks)

@@ -123,6 +123,17 @@ def test_other_jobs_survive_a_loss(job, in_process, monkeypatch):
         assert_equal(job(split), job(g))
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_block_is_built_again_with_the_same_options(directed, in_process, tmp_path):
+    source, target = (np.char.add("n", ends.astype(str)) for ends in _ENDS)
+    parts, whole = write_parts(tmp_path, source, target, np.arange(400) / 4)
+    options = {"directed": directed, "duplicates": "sum", "dtype": "float32"}
+    split = read_parts(parts, in_process, **options)
+    forget(0, 2)(seats_of(split))
+    with pytest.warns(UserWarning, match="restarted"):
+        assert_same_graph(split, gg.read_graph(whole, **options))
+
+
 @pytest.mark.parametrize("fate", ["been deleted", "changed"])
 def test_a_part_that_is_not_as_it_was_is_named(fate, in_process, tmp_path):
     parts, _ = write_parts(tmp_path, *_ENDS)

@@ -1,5 +1,8 @@
 """Graphs that are larger than the device, or than the usual way of building allows."""
 
+import sys
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 
@@ -21,14 +24,30 @@ def test_blocks_smaller_than_a_row_give_the_same_results(directed, weighted, dev
         assert_close(*(gg.prone(x, dim=4, seed=0) for x in both), 1e-3)
 
 
+@contextmanager
+def pool_limited_to(size, backend):
+    """Make CuPy fail if it needs more than `size` further bytes."""
+    if type(backend).__name__ != "CudaBackend" or not backend.reset_peak_memory():
+        yield
+        return
+    pool = sys.modules["cupy"].get_default_memory_pool()
+    before = pool.get_limit()
+    pool.set_limit(pool.total_bytes() + size)
+    try:
+        yield
+    finally:
+        pool.set_limit(before)
+
+
 @pytest.mark.heavy
 def test_a_graph_of_four_times_the_budget(device, tmp_path):
-    g = gg.stochastic_block_model([1500, 1500], [[0.9, 0.3], [0.3, 0.9]], seed=0)
+    g = gg.stochastic_block_model([800, 800], [[0.9, 0.3], [0.3, 0.9]], seed=0)
     gg.write_graph(g, tmp_path / "g.arrow")
     jobs = gg.pagerank, gg.katz_centrality, lambda x: gg.laplacian_eigenpairs(x, 2)[0]
     expected = [job(g) for job in jobs]
     large = gg.streamed(tmp_path / "g.arrow", device)
-    with gg.config(memory=g.storage.matrix.indices.nbytes // 4):
+    budget = g.storage.matrix.indices.nbytes // 4
+    with gg.config(memory=budget), pool_limited_to(budget, large.storage.backend):
         if device != "cpu":
             with pytest.raises(MemoryError, match=r"gg\.streamed"):
                 g.to(device)
