@@ -39,7 +39,7 @@ def write_result(folder: Any, function: Callable[..., Any], g: Graph, **options:
         A function such as `gg.prone`, whose result has a value or a vector for each node.
     g : Graph
         A graph that is split over workers.
-    **options
+    **options : object
         The function's other arguments.
 
     Raises
