@@ -146,7 +146,11 @@ def _written_by_workers(write, given):
     from tests.distributed.split_graphs import cluster_in_this_process
 
     with cluster_in_this_process() as client, TemporaryDirectory() as place:
-        write(f"{place}/ranks", gg.pagerank, gg.distributed.partition(given.g, client))
+        write(
+            f"{place}/ranks",
+            gg.pagerank,
+            gg.distributed.partition(given.g, client, device=given.device),
+        )
         return pq.read_table(f"{place}/ranks")["value"].to_pylist()
 
 

@@ -69,15 +69,11 @@ class ParquetFile:
         """Add columns that the names of a part's folders give, unless the part has them too."""
         for name, text in texts.items():
             if name not in self.names:
-                is_integer = re.fullmatch(r"0|-?[1-9]\d{0,17}", text)
-                value = (
-                    None
-                    if text == "__HIVE_DEFAULT_PARTITION__"
-                    else int(text)
-                    if is_integer
-                    else text
-                )
-                self._constants[name] = pa.scalar(value, pa.int64() if is_integer else pa.string())
+                if re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
+                    self._constants[name] = pa.scalar(int(text), pa.int64())
+                else:
+                    is_missing = text == "__HIVE_DEFAULT_PARTITION__"
+                    self._constants[name] = pa.scalar(None if is_missing else text, pa.string())
                 self.names.append(name)
 
     def batches(self, names: list[str], size: int | None = None) -> Iterator[Any]:
