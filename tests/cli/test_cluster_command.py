@@ -78,7 +78,7 @@ def test_it_goes_on_from_the_output_for_an_older_graph(run, g):
         ("--objective ratio_cut", "not an objective of --method leiden"),
         ("--method spectral", "needs the number of clusters"),
         ("--until-stable --n-iterations 3", "contradict each other"),
-        ("--scheduler local", "clustering without -k needs a local graph"),
+        ("--scheduler local", "clustering by leiden needs a local graph"),
     ],
 )
 def test_flags_that_do_not_fit_are_refused(run, flags, message):
