@@ -109,16 +109,16 @@ def test_the_solver_goes_on_from_where_it_was(lost, has_snapshots, in_process, m
 
 
 @pytest.mark.parametrize(
-    "job",
+    ("call", "job"),
     [
-        lambda g: gg.label_propagation(g, seed=0),
-        lambda g: gg.connected_components(g, connection="strong"),
-        lambda g: gg.random_walks(g, seed=0).rows,
+        (4, lambda g: gg.label_propagation(g, seed=0)),
+        (4, lambda g: gg.connected_components(g, connection="strong")),
+        (1, lambda g: gg.random_walks(g, seed=0).rows),
     ],
 )
-def test_other_jobs_survive_a_loss(job, in_process, monkeypatch):
+def test_other_jobs_survive_a_loss(call, job, in_process, monkeypatch):
     split = partition(g := graph(directed=True), in_process)
-    at_call(monkeypatch, 4, forget(1))
+    at_call(monkeypatch, call, forget(1))
     with pytest.warns(UserWarning, match="restarted"):
         assert_equal(job(split), job(g))
 

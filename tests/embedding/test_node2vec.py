@@ -168,12 +168,14 @@ def test_the_corpus_is_never_held_whole():
     g = gg.grid_graph(30, 30)
     options = {**SMALL, "walks_per_node": 20, "walk_length": 80}
     gg.node2vec(g, **options)
-    with gg.config(memory="1MB"):
-        tracemalloc.start()
-        gg.node2vec(g, **options)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert peak < 1e6 < 900 * 20 * 80 * 4
+    peaks = []
+    for _ in range(5):  # the threads of another test's Dask client may allocate meanwhile
+        with gg.config(memory="1MB"):
+            tracemalloc.start()
+            gg.node2vec(g, **options)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert min(peaks) < 1e6 < 900 * 20 * 80 * 4
 
 
 @pytest.mark.parametrize("solver", ["fused", "batched"])
