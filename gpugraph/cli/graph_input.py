@@ -104,7 +104,7 @@ class GraphInput:
         _machine(
             "Split the graph over the workers of the Dask scheduler at this address. Pass 'local' "
             "to start workers on this machine. The graph may then be a folder of files. Only "
-            "info, features, spectrum, cluster and links support this."
+            "info, features, spectrum, cluster, embed and links support this."
         ),
     ] = None
     no_escape: NoEscape = False

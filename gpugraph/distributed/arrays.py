@@ -41,9 +41,12 @@ class Layout:
         kept = np.array(array)  # the step may run after the caller has changed the array
         return ByRank(lambda rank: Upload(kept[(slice(None),) * axis + (self.runs[rank],)]))
 
-    def ask(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+    def ask(
+        self, function: Callable[..., Any], *args: Any, changes_arrays: bool = False
+    ) -> list[Any]:
         """Run `function(*args)` on each worker, and return the results as NumPy arrays."""
-        return self.workers.ask(Step(_on_host, (function, *map(sent, args))))
+        step = Step(_on_host, (function, *map(sent, args)))
+        return self.workers.ask(step, changes_arrays=changes_arrays)
 
 
 class _Memory:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpugraph.backend import HOST, Array, Backend, move
+from gpugraph.backend import Array, Backend
 from gpugraph.backend.base import Result, Shape
 from gpugraph.backend.host import HostBackend
 from gpugraph.distributed.arrays import (
@@ -143,8 +143,7 @@ class SplitBackend(HostBackend):
         self.layout.workers.queue(Step(function, (Given.BACKEND, first, *map(sent, args))))
 
     def sum_of_parts(self, function: Callable[..., Array], *args: Any) -> Array:
-        step = Step(_host_result, (function, Given.BACKEND, *map(sent, args)))
-        return reduce(np.add, self.layout.workers.ask(step, changes_arrays=True))
+        return reduce(np.add, self.layout.ask(function, Given.BACKEND, *args, changes_arrays=True))
 
     def by_rows(self, step: Callable[[slice], Result], rows: int, row_bytes: int) -> list[Result]:
         return [step(slice(0, rows))]
@@ -163,7 +162,3 @@ class SplitBackend(HostBackend):
 def _full(backend: Backend, shape: tuple[int, ...], value: float, dtype: str) -> Array:
     kind = getattr(backend.xp, dtype)
     return backend.full(shape, value, kind) if value else backend.zeros(shape, kind)
-
-
-def _host_result(function: Callable[..., Array], *args: Any) -> np.ndarray:
-    return move(function(*args), HOST)

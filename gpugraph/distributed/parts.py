@@ -90,9 +90,8 @@ def _read_part(path: Path, options: Options) -> EdgeTable:
     if (from_folders := options.folder_columns[path]) and is_parquet(path):
         with naming(path):
             table = read_parquet_edges(path, options.request, options.directed, from_folders)
-        if is_text(table.source) != is_text(
-            table.target
-        ):  # a folder's name that looks like a number
+        # A folder's name may look like a number although the ids are text.
+        if is_text(table.source) != is_text(table.target):
             table.source, table.target = as_text(table.source), as_text(table.target)
     else:
         table = read_table(path, options.request, options.directed, False)
